@@ -1,0 +1,1 @@
+"""The ground floor: evidence, policies, judging, settings, the ledger and storage."""

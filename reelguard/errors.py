@@ -1,0 +1,47 @@
+"""Errors that a user can act on. Each has a stable code and a message that names the cause."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class ReelguardError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class InvalidError(ReelguardError):
+    """The request, policy or setting makes no sense."""
+
+
+class NotFoundError(ReelguardError):
+    """This tenant has no such thing."""
+
+
+class ConflictError(ReelguardError):
+    """The thing's present state doesn't allow it."""
+
+
+class TooLargeError(ReelguardError):
+    """More bytes than the limit allows."""
+
+
+class DiskFullError(ReelguardError):
+    def __init__(self) -> None:
+        super().__init__("disk_full", "The server's disk is full, so nothing was stored.")
+
+
+class UnreadableError(ReelguardError):
+    """The file can't be examined, and trying again would not help."""
+
+
+def describe(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Put pydantic's validation errors on one line, each with the key that it is about."""
+    lines = []
+    for error in errors:
+        where = ".".join(str(part) for part in error["loc"])
+        what = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
+        what = what.removeprefix("Value error, ")
+        lines.append(f"{where}: {what}" if where else what)
+    return "; ".join(lines)

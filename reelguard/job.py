@@ -1,0 +1,126 @@
+"""A job, as callers see it."""
+
+import json
+import secrets
+import time
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue
+
+from reelguard.evidence import Model
+from reelguard.report import Verdict
+from reelguard.values import Value
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+Outcome = Literal["publish", "block", "hold"]
+Priority = Literal["low", "normal", "high"]
+
+MOST_METADATA_BYTES = 16 * 1024
+MOST_METADATA_DEPTH = 32
+
+
+def _storable(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if (
+        len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode())
+        > MOST_METADATA_BYTES
+    ):
+        raise ValueError(f"larger than the limit of {MOST_METADATA_BYTES} bytes")
+    level: list[Any] = [metadata]
+    for _ in range(MOST_METADATA_DEPTH + 1):
+        nested = (item for item in level if isinstance(item, dict | list))
+        level = [x for item in nested for x in (item.values() if isinstance(item, dict) else item)]
+    if level:
+        raise ValueError(f"nested deeper than the limit of {MOST_METADATA_DEPTH} levels")
+    return metadata
+
+
+# Not every database can store a NUL.
+Text = Annotated[str, Field(max_length=1024, pattern=r"^[^\x00]*$")]
+Metadata = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
+
+
+class JobOptions(Value):
+    policy: Text = "default"
+    external_id: Text | None = None
+    """Your own name for the video. It need not be unique."""
+    collection: Text | None = None
+    """A course, a channel or any other group to filter by."""
+    priority: Priority = "normal"
+    filename: Text | None = None
+    """Only shown. The bytes alone decide how the file is read."""
+    metadata: Metadata = Field(default_factory=dict)
+    """A JSON object of your own, returned with the job."""
+
+
+class Failure(Value):
+    code: str
+    message: str
+
+
+class Job(JobOptions):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "id": "18f7c2a91b3e4d60a4c1d27e90b35f18",
+                    "status": "done",
+                    "progress": 1.0,
+                    "verdict": "safe",
+                    "outcome": "publish",
+                    "review": None,
+                    "error": None,
+                    "revision": 3,
+                    "sha256": "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+                    "size": 48211930,
+                    "upload_kept": False,
+                    "attempts": 1,
+                    "policy": "default",
+                    "policy_version": "0b7a41c9e2d6",
+                    "models": [{"name": "nudenet-320n", "version": "c15d8273adad"}],
+                    "external_id": "lecture-4711",
+                    "collection": "biology-101",
+                    "priority": "normal",
+                    "filename": "week-3.mp4",
+                    "metadata": {"room": "B12"},
+                    "created_at": "2027-01-04T09:30:00Z",
+                    "started_at": "2027-01-04T09:30:00Z",
+                    "finished_at": "2027-01-04T09:30:04Z",
+                }
+            ]
+        }
+    )
+
+    id: str
+    status: Status
+    progress: float
+    verdict: Verdict | None
+    outcome: Outcome
+    """The one field that a platform needs."""
+    review: None = None
+    """A person's decision. This version takes none."""
+    error: Failure | None
+    revision: int
+    """Rises with each change of status or verdict."""
+    sha256: str
+    size: int
+    upload_kept: bool
+    attempts: int
+    policy_version: str
+    models: tuple[Model, ...]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+def new_job_id() -> str:
+    """Sorts by time, so that it is also the cursor of a listing and the order of the queue."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
+
+
+def outcome_of(verdict: Verdict | None) -> Outcome:
+    return "publish" if verdict == "safe" else "block" if verdict == "flagged" else "hold"

@@ -1,0 +1,130 @@
+"""Policies: which labels matter, and from what score."""
+
+import hashlib
+import tomllib
+from collections.abc import Collection
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, ValidationError, model_validator
+
+from reelguard.errors import InvalidError, describe
+from reelguard.evidence import Scrutiny
+from reelguard.labels import NUDITY_LABELS
+from reelguard.values import Value
+
+BUILT_IN = ("default", "strict", "anatomy")
+DEFAULT_REVIEW_AT = 0.4
+DEFAULT_FLAG_AT = 0.7
+
+Action = Literal["review", "flag"]
+Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
+PolicyName = Annotated[str, Field(pattern=r"^\w[\w. -]{0,63}$")]
+
+
+class Rule(Value):
+    labels: tuple[str, ...] = Field(min_length=1)
+    review_at: Threshold | None = None
+    """From this score a person should look. 0.4 if left out."""
+    flag_at: Threshold | None = None
+    """From this score the video is flagged. 0.7 if left out."""
+    action: Action = "flag"
+    """The most that this rule may do: with `review`, it never flags."""
+
+    @model_validator(mode="after")
+    def _thresholds_agree(self) -> Self:
+        if self.flag_at and self.action == "review":
+            raise ValueError('a rule with action "review" never flags, so it takes no flag_at')
+        if self.flag_at and self.review_at and self.review_at > self.flag_at:
+            raise ValueError(f"review_at ({self.review_at}) is above flag_at ({self.flag_at})")
+        return self
+
+    @property
+    def lowest(self) -> float:
+        """The lowest score that this rule acts on."""
+        return self.review_at or min(DEFAULT_REVIEW_AT, self.flag_at or 1)
+
+    def flags(self, score: float) -> bool:
+        return self.action == "flag" and score >= max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
+
+
+class Policy(Value):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "no-faces",
+                    "rules": [
+                        {"labels": ["face_female", "face_male"], "review_at": 0.4, "flag_at": 0.7}
+                    ],
+                }
+            ]
+        }
+    )
+
+    name: PolicyName
+    description: str = Field("", max_length=1000)
+    rules: tuple[Rule, ...] = Field(min_length=1, max_length=200)
+
+    @property
+    def version(self) -> str:
+        """A digest of the rules, so the same rules have the same version everywhere."""
+        rules = self.model_dump_json(include={"rules"}, exclude_defaults=True)
+        return hashlib.sha256(rules.encode()).hexdigest()[:12]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({label for rule in self.rules for label in rule.labels}))
+
+    def lowest(self, label: str) -> float:
+        return min(rule.lowest for rule in self.rules if label in rule.labels)
+
+    def action(self, label: str, score: float) -> Action:
+        """What to do about a score that has reached `lowest`."""
+        flagged = any(label in rule.labels and rule.flags(score) for rule in self.rules)
+        return "flag" if flagged else "review"
+
+    @property
+    def scrutiny(self) -> Scrutiny:
+        levels = {label: self.lowest(label) for label in self.labels}
+        usual = Scrutiny(second_look_from=levels)
+        return usual.model_copy(update={"floor": min(usual.floor, *levels.values())})
+
+    def require_known_labels(self, known: Collection[str] = NUDITY_LABELS) -> None:
+        for label in self.labels:
+            if label not in known:
+                close = get_close_matches(label.lower(), known, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known)}."
+                raise InvalidError("invalid_policy", f"Unknown label {label!r}. {hint}")
+
+
+def parse_policy(toml: bytes) -> Policy:
+    try:
+        policy = Policy.model_validate(tomllib.loads(toml.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise InvalidError("invalid_policy", "The policy must be saved as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidError("invalid_policy", f"The policy is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise InvalidError("invalid_policy", describe(error.errors())) from None
+    policy.require_known_labels()
+    return policy
+
+
+def built_in_policy(name: str) -> Policy:
+    return parse_policy(files("reelguard").joinpath("policies", f"{name}.toml").read_bytes())
+
+
+def load_policy(name_or_file: str) -> Policy:
+    if name_or_file in BUILT_IN:
+        return built_in_policy(name_or_file)
+    try:
+        return parse_policy(Path(name_or_file).read_bytes())
+    except OSError as error:
+        raise InvalidError(
+            "unknown_policy",
+            f"{name_or_file!r} is not a built-in policy ({', '.join(BUILT_IN)}) "
+            f"or a file that can be read ({error.strerror}).",
+        ) from None

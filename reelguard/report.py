@@ -1,0 +1,99 @@
+"""The answer about one video."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from reelguard.evidence import Coverage, Media, Model
+from reelguard.policy import Action
+from reelguard.values import Box, Rounded, Value
+
+Verdict = Literal["safe", "review", "flagged"]
+
+
+class Reason(Value):
+    code: Literal["rule_matched", "truncated", "damaged", "missing", "undecodable", "needs_rescan"]
+    message: str
+
+
+class Segment(Value):
+    start: Rounded
+    end: Rounded
+    peak_at: Rounded
+    label: str
+    score: Rounded
+    action: Action
+    detector: str
+    box: Box | None
+    """At the peak: left, top, width and height, as fractions of the displayed picture."""
+    track: int
+    """Which video track, counted from 0 in the file's order."""
+    hidden: bool
+    """In the file, but not in its playback. Times then count from the start of the stored track."""
+
+
+class PolicyVersion(Value):
+    name: str
+    version: str
+
+
+class Report(Value):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "verdict": "flagged",
+                    "score": 0.83,
+                    "reasons": [
+                        {"code": "rule_matched", "message": "face_female from 0:12 to 0:15"}
+                    ],
+                    "checked": ["face_female", "face_male"],
+                    "scores": {"nudity": 0.83},
+                    "segments": [
+                        {
+                            "start": 12.0,
+                            "end": 14.2,
+                            "peak_at": 13.0,
+                            "label": "face_female",
+                            "score": 0.83,
+                            "action": "flag",
+                            "detector": "nudity",
+                            "box": [0.4, 0.2, 0.2, 0.3],
+                            "track": 0,
+                            "hidden": False,
+                        }
+                    ],
+                    "coverage": {
+                        "examined": 600.0,
+                        "longest_gap": 0.967,
+                        "frames_scored": 412,
+                        "unreadable": [],
+                    },
+                    "media": {
+                        "duration": 600.0,
+                        "width": 1920,
+                        "height": 1080,
+                        "container": "mp4",
+                        "video_codec": "h264",
+                        "has_audio": True,
+                        "video_tracks": 1,
+                    },
+                    "models": [{"name": "nudenet-320n", "version": "c15d8273adad"}],
+                    "policy": {"name": "no-faces", "version": "5e1c0a7d93b2"},
+                }
+            ]
+        }
+    )
+
+    verdict: Verdict
+    score: Rounded
+    """The highest score of any checked label."""
+    reasons: tuple[Reason, ...]
+    checked: tuple[str, ...]
+    """The labels that the verdict speaks for."""
+    scores: dict[str, Rounded | None]
+    segments: tuple[Segment, ...]
+    coverage: Coverage
+    media: Media
+    models: tuple[Model, ...]
+    policy: PolicyVersion

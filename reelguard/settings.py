@@ -1,0 +1,56 @@
+"""Every setting. Each is also a REELGUARD_* variable."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ByteSize, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from reelguard.errors import InvalidError, TooLargeError, describe
+
+
+def _cores() -> int:
+    # A container may be held to fewer cores than its machine has. macOS can't say.
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="REELGUARD_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = Path("data")
+    database_url: str | None = None
+
+    max_upload_bytes: ByteSize = Field(ByteSize(20 * 2**30), gt=0)
+    max_duration_seconds: float = Field(12 * 3600, gt=0)
+    max_pixels: int = Field(8192 * 8192, gt=0, le=2**30)
+    max_video_tracks: int = Field(16, gt=0)
+    reserved_disk_bytes: ByteSize | None = None
+    upload_idle_seconds: float = Field(120, gt=0)
+    max_wait_seconds: float = Field(300, ge=0)
+
+    workers: int = Field(default_factory=lambda: max(2, _cores() // 4), ge=1)
+    threads: int = Field(default_factory=lambda: min(8, _cores()), ge=1)
+    precision: Literal["auto", "f32"] = "auto"
+    max_attempts: int = Field(3, ge=1)
+    lease_seconds: float = Field(20, ge=1)
+    stall_seconds: float = Field(45, gt=0)
+
+    def require_size(self, size: int) -> None:
+        if size > self.max_upload_bytes:
+            raise TooLargeError(
+                "too_large",
+                f"The file is larger than the limit of {self.max_upload_bytes.human_readable()} "
+                "(REELGUARD_MAX_UPLOAD_BYTES).",
+            )
+
+
+def load_settings(**options: Any) -> Settings:
+    """Read the environment. Options that are not None override it."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        named = ({**e, "loc": [f"REELGUARD_{e['loc'][0]}".upper()]} for e in error.errors())
+        raise InvalidError("invalid_setting", describe(named)) from None

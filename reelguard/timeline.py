@@ -1,0 +1,61 @@
+"""The evidence as one score a second for each label, for plotting."""
+
+import math
+from collections import defaultdict
+
+from pydantic import ConfigDict
+
+from reelguard.evidence import Evidence, Unreadable
+from reelguard.values import Value
+
+
+class Series(Value):
+    detector: str
+    label: str
+    scores: tuple[float | None, ...]
+    """Item n is the highest score during second n, or null if no picture was examined in it."""
+
+
+class Timeline(Value):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "duration": 3.0,
+                    "series": [
+                        {"detector": "nudity", "label": "face_female", "scores": [0, 0.83, 0.8]}
+                    ],
+                    "unreadable": [],
+                }
+            ]
+        }
+    )
+
+    duration: float
+    series: tuple[Series, ...]
+    """Each label that was checked or seen."""
+    unreadable: tuple[Unreadable, ...]
+
+
+def build_timeline(evidence: Evidence, checked: tuple[str, ...]) -> Timeline:
+    length = max(1, math.ceil(evidence.media.duration))
+    series: list[Series] = []
+    for findings in evidence.findings:
+        blank: list[float | None] = [None] * length
+        peaks: dict[str, dict[int, float]] = defaultdict(dict)
+        for seen in findings.observations:
+            if seen.hidden:
+                continue
+            first = min(int(seen.start), length - 1)
+            for second in range(first, min(length, max(first + 1, math.ceil(seen.end)))):
+                blank[second] = 0
+                for found in seen.detections:
+                    peaks[found.label][second] = max(found.score, peaks[found.label].get(second, 0))
+        for label in sorted(peaks.keys() | set(checked).intersection(findings.labels)):
+            scores = tuple(peaks[label].get(second, rest) for second, rest in enumerate(blank))
+            series.append(Series(detector=findings.detector, label=label, scores=scores))
+    return Timeline(
+        duration=evidence.media.duration,
+        series=tuple(series),
+        unreadable=evidence.coverage.unreadable,
+    )
