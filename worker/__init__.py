@@ -1,0 +1,1 @@
+"""Video in, evidence out."""

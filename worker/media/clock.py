@@ -1,0 +1,68 @@
+"""One rising timeline from a stream's timestamps, however they are missing, stuck or restarted."""
+
+import math
+from typing import Any
+
+import av
+
+HOLE = 1.05
+# A broadcast stream that leaps this far has a new clock, not a missing part that long.
+LEAP = 3600
+
+
+class Clock:
+    def __init__(self, time_base: float, step: float, origin: float, may_jump: bool) -> None:
+        """`step` is the length of a packet that doesn't say. `may_jump` is for MPEG-TS and -PS."""
+        self._time_base, self._step, self._may_jump = time_base, step, may_jump
+        self._offset = 0.0
+        self._last_stamp: int | None = None
+        self._last_decoded = self._latest = -math.inf
+        self.start = math.inf
+        self.end = origin
+        self.packets = 0
+        self.holes: list[tuple[float, float]] = []
+        """Where packets stop for a while: a held frame, or a missing part."""
+        self.guessed = self.restarted = False
+        """Of the packet read last."""
+
+    def read(self, packet: "av.Packet[Any]") -> tuple[float, float]:
+        """When this packet starts, and when it says that it ends."""
+        pts, dts = packet.pts, packet.dts
+        stamp = pts if pts is not None else dts
+        self.guessed, self.restarted = pts is None, False
+        if stamp is None or stamp == self._last_stamp:
+            start, self.guessed = self.end, True
+        else:
+            start = stamp * self._time_base + self._offset
+            delay = (stamp - dts) * self._time_base if dts is not None else 0
+            if self._jumped(start, start - delay, packet.is_keyframe and pts is not None):
+                if start > self.end:
+                    self.holes.append((self.end, self.end))
+                self._offset += self.end - start
+                start, self.restarted = self.end, True
+            if dts is not None:
+                self._last_decoded = start - delay
+        self._last_stamp = stamp
+
+        end = start + (max(0, packet.duration or 0) * self._time_base or self._step)
+        if self.packets and start - self.end > HOLE:
+            self.holes.append((self.end, start))
+        elif self.holes and self.holes[-1][0] - HOLE < start < self.holes[-1][1]:
+            self._fill(start, end)
+        self.packets += 1
+        self.start, self.end = min(self.start, start), max(self.end, end)
+        self._latest = max(self._latest, start)
+        return start, end
+
+    def _jumped(self, start: float, decoded: float, keyframe: bool) -> bool:
+        # A keyframe is shown after everything that was decoded before it.
+        if keyframe and start < self._latest:
+            return True
+        leapt = self.packets > 0 and start - self.end > LEAP
+        return self._may_jump and (leapt or decoded < self._last_decoded - 0.5)
+
+    def _fill(self, start: float, end: float) -> None:
+        """B-frames arrive after the frame that follows them, inside what looked like a hole."""
+        first, last = self.holes.pop()
+        parts = ((first, start), (max(first, end), last))
+        self.holes += [(a, b) for a, b in parts if b - a > HOLE]

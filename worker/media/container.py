@@ -1,0 +1,187 @@
+"""The tracks and packets of a container that FFmpeg reads."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+import av
+from av.stream import Discard, Disposition, Stream
+
+from reelguard.errors import UnreadableError
+from reelguard.settings import Settings
+from worker.media.clock import Clock
+from worker.media.coverage import Loss
+from worker.media.edits import UNEDITED, EditList
+from worker.media.limits import (
+    require_duration,
+    require_logged_pixels,
+    require_pixels,
+    require_tracks,
+)
+from worker.media.mp4 import Layout, read_layout
+from worker.media.opening import listed_video_codecs, open_container, read_at
+from worker.media.signs import BROADCAST, Complaint, Signs
+from worker.media.sound import SoundTrack
+from worker.media.track import Track
+
+# After this many errors in a row, the demuxer is not going to find its way back.
+MOST_ERRORS = 100
+_BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
+
+
+class ContainerSource:
+    def __init__(self, file: BinaryIO, settings: Settings) -> None:
+        self._file, self._settings = file, settings
+        self._size = file.seek(0, os.SEEK_END)
+        self._position = 0
+        with av.logging.Capture() as logs:
+            self._container = container = open_container(file, settings)
+        self._format = container.format.name.split(",")[0]
+        self._layout = read_layout(file) if self._format == "mov" else Layout()
+        self.name = self._name()
+
+        videos, audios = container.streams.video, container.streams.audio
+        require_tracks(len(videos), settings)
+        for _, _, message in logs:
+            require_logged_pixels(message, settings)
+        self._origin = min(self._playback_starts([*videos, *audios]), default=0)
+        self._tracks = {s.index: self._track(n, s) for n, s in enumerate(videos)}
+        self._sounds = {
+            s.index: SoundTrack(s.codec_context, self._clock(s, 0.02), self._edits(s))
+            for s in sorted(audios, key=lambda s: not s.disposition & Disposition.default)
+        }
+        self.tracks = [self._tracks[s.index] for s in sorted(videos, key=_preference)]
+        self.sounds = list(self._sounds.values())
+        # MP4's own errors are about metadata: its index shows what is missing.
+        said = self._own_errors(logs) if self._format != "mov" else []
+        self._complaints = [Complaint(message, None) for message in said]
+        self._last_is_short = False
+        self._first_position: int | None = None
+        self._refuse_if_long()
+
+    @property
+    def still(self) -> bool:
+        picture = self._format.endswith("_pipe") or self._format in ("gif", "apng")
+        # A phone's JPEG may carry a gain map or a depth map as further pictures.
+        most = 4 if self._format == "jpeg_pipe" else 1
+        return picture and self.tracks[0].clock.packets <= most
+
+    @property
+    def progress(self) -> float:
+        return self._position / self._size
+
+    def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
+        owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds
+        for packet in self._demux():
+            if packet.size and (owner := owners.get(packet.stream_index)):
+                if self._first_position is None:
+                    self._first_position = packet.pos
+                    if packet.has_sidedata("encryption_info"):
+                        raise UnreadableError("encrypted", "The video is encrypted (DRM).")
+                self._position = max(self._position, packet.pos or 0)
+                self._last_is_short = packet.is_corrupt
+                yield owner, packet
+
+    def losses(self, track: Track) -> Iterator[Loss]:
+        stream = self._container.streams.video[track.number]
+        signs = Signs(self._file, self._container, self._layout, self.tracks, self.sounds)
+        yield from signs.in_track(track, stream)
+        if track is self.tracks[0]:
+            first = self._first_position or 0
+            yield from signs.in_file(stream, self._complaints, self._last_is_short, first)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _demux(self) -> Iterator["av.Packet[Any]"]:
+        """Carry on past errors, noting where each was."""
+        packets, errors = self._container.demux(), 0
+        capture = av.logging.Capture()
+        while errors < MOST_ERRORS:
+            packet, said = None, []
+            with capture as logs:
+                try:
+                    packet, errors = next(packets), 0
+                # PyAV trips at the end over a stream that began after the file was opened.
+                except (StopIteration, IndexError):
+                    errors = MOST_ERRORS
+                except av.FFmpegError as error:
+                    packets, errors = self._container.demux(), errors + 1
+                    said = [str(error.strerror)] if errors == 1 else []
+            if logs or said:
+                for message in (self._own_errors(logs) or said)[:1]:
+                    self._complaints.append(Complaint(message, self._time))
+                logs.clear()
+            if packet is not None:
+                yield packet
+
+    @property
+    def _time(self) -> float:
+        return self.tracks[0].clock.end if self.tracks else 0
+
+    def _own_errors(self, logs: list[tuple[int, str, str]]) -> list[str]:
+        return [message.strip() for _, name, message in logs if name == self._container.format.name]
+
+    def _track(self, number: int, stream: av.VideoStream) -> Track:
+        # A chapter track is discarded by default, and can hold as much video as any other.
+        stream.discard = Discard.none
+        context, aspect = stream.codec_context, stream.sample_aspect_ratio
+        clock = self._clock(stream, 1 / min(max(float(stream.guessed_rate or 25), 1), 120))
+        cover = bool(stream.disposition & Disposition.attached_pic)
+        edits = EditList([]) if cover else self._edits(stream)
+        if context is None:
+            codec = listed_video_codecs(self._container)[number]
+            return Track(number, codec, None, clock, edits, cover=cover)
+        require_pixels(context.width, context.height, self._settings)
+        override = float(aspect) if aspect and aspect != context.sample_aspect_ratio else None
+        return Track(number, context.codec.canonical_name, context, clock, edits, override, cover)
+
+    def _clock(self, stream: Stream, step: float) -> Clock:
+        time_base = float(stream.time_base or 1)
+        may_jump = self._format in BROADCAST
+        return Clock(time_base, step, (stream.start_time or 0) * time_base, may_jump)
+
+    def _edits(self, stream: Stream) -> EditList:
+        return EditList(self._layout.edits.get(stream.id, UNEDITED), self._origin)
+
+    def _playback_starts(self, streams: list[Stream]) -> Iterator[float]:
+        for stream in streams:
+            if stream.start_time is not None and not stream.disposition & Disposition.attached_pic:
+                edit = self._layout.edits.get(stream.id, UNEDITED)[0]
+                start = stream.start_time * float(stream.time_base or 1)
+                # FFmpeg's start is the first keyframe's, and other frames may be shown before it.
+                exact = stream.id in self._layout.edits and not self._layout.fragmented
+                yield (edit.start if exact else max(start, edit.start)) + edit.shift
+
+    def _refuse_if_long(self) -> None:
+        """Headers lie, so a long one is only a reason to look at the last packets first."""
+        claimed = (self._container.duration or 0) / av.time_base
+        if claimed > self._settings.max_duration_seconds and self._format not in BROADCAST:
+            require_duration(self._late_time() - self._origin, self._settings)
+
+    def _late_time(self) -> float:
+        with (
+            av.logging.Capture(),
+            suppress(av.FFmpegError, StopIteration),
+            open_container(self._file, self._settings) as other,
+        ):
+            other.seek((other.start_time or 0) + (other.duration or 0))
+            packet = next(other.demux())
+            edits = self._layout.edits.get(packet.stream.id, UNEDITED)
+            return float((packet.pts or 0) * packet.time_base) + edits[0].shift
+        return 0
+
+    def _name(self) -> str:
+        if self._format == "mov":
+            brand = self._container.metadata.get("major_brand", "qt")
+            return _BRANDS.get(brand[:2], "mp4") if brand != "avc1" else "mp4"
+        if self._format == "matroska":
+            return "webm" if b"webm" in read_at(self._file, 0, 64) else "matroska"
+        return self._format.removesuffix("_pipe")
+
+
+def _preference(stream: av.VideoStream) -> tuple[bool, ...]:
+    empty = stream.codec_context is not None and stream.codec_context.pix_fmt is None
+    cover = bool(stream.disposition & Disposition.attached_pic)
+    return cover, empty, stream.frames == 1, not stream.disposition & Disposition.default

@@ -1,0 +1,113 @@
+"""Gets a plan's frames out of a decoder: by the shortest way, or by decoding every frame."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import av
+
+from worker.media.coverage import Loss
+from worker.media.decoder import Decoded, Decoder
+from worker.media.planning import GAP, TICK_REACH, Plan
+from worker.media.track import Gop, Sample
+
+
+class PlanFailedError(Exception):
+    """The packets were not what they seemed."""
+
+
+@dataclass
+class Pick:
+    sample: Sample
+    frame: av.VideoFrame
+    start: float
+    end: float
+    look: bool = False
+    seconds: Sequence[int] = ()
+    spare: bool = False
+
+
+def follow(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[Pick]:
+    """Skip the frames that nothing needs, and stop after the last that is wanted."""
+    wanted = plan.wanted_in(gop)
+    stop = max(index for index, sample in enumerate(gop.samples) if sample in wanted) + 1
+    missing, shown = set(wanted), -math.inf
+    for sample, frame in chain(decoder.feed(gop.samples[:stop], wanted), decoder.drain()):
+        if sample.start < shown:
+            raise PlanFailedError
+        shown = sample.start
+        if sample in missing:
+            missing.remove(sample)
+            look, seconds = sample in plan.looks, plan.ticks.get(sample, ())
+            yield Pick(sample, frame, sample.start, sample.end, look, seconds)
+    if missing or any(gop.owns(sample) for sample, _ in decoder.faults):
+        raise PlanFailedError
+
+
+class Walk:
+    """Decodes every frame of a GOP, or of a chain of pieces, and picks from those that return."""
+
+    def __init__(
+        self, decoder: Decoder, looked: float | None = None, spare_every: float = math.inf
+    ) -> None:
+        self.decoder, self._spare_every = decoder, spare_every
+        self._due: deque[tuple[float, bool, Sequence[int]]] = deque()
+        self._held: Pick | None = None
+        self._looked = self._spared = -math.inf if looked is None else looked
+        self._first = math.inf
+
+    def step(self, plan: Plan, gop: Gop) -> Iterator[Pick]:
+        for sample in sorted(plan.wanted_in(gop), key=lambda sample: sample.start):
+            self._due.append((sample.start, sample in plan.looks, plan.ticks.get(sample, ())))
+        decoded: Iterator[Decoded] = self.decoder.feed(gop.samples)
+        if not gop.continued:
+            decoded = chain(decoded, self.decoder.drain())
+        for sample, frame in decoded:
+            if gop.owns(sample):
+                self._first = min(self._first, sample.start)
+                yield from self._advance(sample, frame)
+        if self._held and not gop.continued:
+            yield from self._release(self._held, gop.end, last=gop.last)
+
+    def damage(self, gop: Gop) -> list[Loss]:
+        """From the first fault to the end of the GOP, since later frames are built on it."""
+        faults = [(s, s.fault) for s in gop.samples if s.fault] + self.decoder.faults
+        if gop.continued:
+            self.decoder.faults = []
+        # A recording that starts mid-GOP has errors until its first frame, and a gap to show it.
+        begins = self._first if gop.start == -math.inf else gop.start
+        faults = [(s, why) for s, why in faults if begins <= s.start < gop.end]
+        if not faults:
+            return []
+        first, why = min(faults, key=lambda fault: fault[0].serial)
+        spoilt = [first, *(s for s in gop.samples if gop.owns(s) and s.serial > first.serial)]
+        start, end = min(s.start for s in spoilt), max(s.end for s in spoilt)
+        lead_in = not (gop.samples[0].entry or gop.chained or gop.last)
+        return [Loss(start, end, "damaged", why, ragged=first.edge or lead_in)]
+
+    def _advance(self, sample: Sample, frame: av.VideoFrame) -> Iterator[Pick]:
+        # Where times are guessed, the order in which frames return is the better evidence.
+        start = max(sample.start, self._held.start if self._held else -math.inf)
+        pick = Pick(sample, frame, start, max(start, sample.end))
+        while self._due and self._due[0][0] <= start:
+            due, look, seconds = self._due.popleft()
+            pick.look |= look
+            # A second whose own frame was lost is not given another second's.
+            if start - due <= TICK_REACH:
+                pick.seconds = [*pick.seconds, *seconds]
+        if self._held:
+            yield from self._release(self._held, start)
+        self._held = pick
+
+    def _release(self, pick: Pick, next_start: float, last: bool = False) -> Iterator[Pick]:
+        """A frame is let go only once it is known how long the wait for the next one was."""
+        pick.look |= last or next_start - self._looked > GAP
+        pick.spare = not pick.look and next_start - self._spared > self._spare_every
+        if pick.look:
+            self._looked = pick.end
+        if pick.look or pick.spare:
+            self._spared = pick.end
+        if pick.look or pick.spare or pick.seconds:
+            yield pick

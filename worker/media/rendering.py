@@ -1,0 +1,79 @@
+"""From a decoded frame to the small upright RGB picture that a network sees."""
+
+from typing import cast
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from reelguard.values import WHOLE_PICTURE, Box
+from worker.media.display import Display, Pixels
+from worker.media.hdr import HDR_TRANSFERS, tone_map
+
+# FFmpeg's numbers for the colour matrices that its scaler converts.
+_KNOWN_MATRICES = (0, 1, 4, 5, 6, 7, 9)
+
+
+class Renderer:
+    """Not for two threads at once."""
+
+    def __init__(self) -> None:
+        self._scalers: dict[int, VideoReformatter] = {}
+
+    def render(
+        self, frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
+    ) -> Pixels:
+        """The region as displayed, with `size` pixels on its longer side."""
+        if region != WHOLE_PICTURE:
+            detail = min(max(display.size(frame)), round(size / min(region[2:])))
+            return zoom(self.render(frame, display, detail), region, size)
+
+        width, height = fit(*display.unturned_size(frame), size)
+        # The scaler keeps fields apart, and one field has no combing.
+        fields = 2 if frame.interlaced_frame else 1
+        hdr = frame.color_trc in HDR_TRANSFERS
+        alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
+        scaled = self._scalers.setdefault(size, VideoReformatter()).reformat(
+            frame,
+            width,
+            height * fields,
+            "rgb48le" if hdr else "rgba" if alpha else "rgb24",
+            src_colorspace=_assumed_matrix(frame),
+            interpolation="AREA",
+            threads=1,
+        )
+        pixels = scaled.to_ndarray()[::fields]
+        if hdr:
+            pixels = tone_map(pixels, frame.color_trc)
+        elif alpha:
+            pixels = _flatten(cast(Pixels, pixels))
+        return display.orientation.apply(cast(Pixels, pixels))
+
+
+def fit(width: int, height: int, size: int) -> tuple[int, int]:
+    scale = size / max(width, height)
+    return max(2, round(width * scale)), max(2, round(height * scale))
+
+
+def zoom(pixels: Pixels, region: Box, size: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    left, top = min(int(region[0] * width), width - 1), min(int(region[1] * height), height - 1)
+    crop = pixels[top:, left:][: round(region[3] * height) or 1, : round(region[2] * width) or 1]
+    target = fit(crop.shape[1], crop.shape[0], size)
+    return cast(Pixels, cv2.resize(crop, target, interpolation=cv2.INTER_AREA))
+
+
+def _assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """What players assume when the stream doesn't say."""
+    if frame.colorspace in _KNOWN_MATRICES or frame.format.is_rgb:
+        return None
+    if frame.color_trc in HDR_TRANSFERS:
+        return Colorspace.BT2020
+    return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
+
+
+def _flatten(rgba: Pixels) -> Pixels:
+    """Half transparent at most: some players show what is under the alpha, others the alpha."""
+    veil = (255 - rgba[..., 3:].astype(np.uint16)) // 2
+    return ((rgba[..., :3] * (255 - veil) + 255 * veil) // 255).astype(np.uint8)

@@ -1,0 +1,143 @@
+"""Every sign that a container gives of a part that is missing."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from worker.media.clock import HOLE, Clock
+from worker.media.coverage import Loss
+from worker.media.edits import EditList
+from worker.media.mp4 import Layout
+from worker.media.opening import listed_video_codecs, read_at
+from worker.media.sound import SoundTrack
+from worker.media.track import Track
+
+# Streams with no index or end, that recorders cut and join anywhere.
+BROADCAST = ("mpegts", "mpeg")
+# Their headers' durations are written once the whole file is, and nothing else shows a cut.
+TIMED = ("avi", "flv", "asf", "mxf", "rm")
+# How far ahead FFmpeg reads while it opens a file.
+PROBED = 6.0
+
+
+@dataclass(frozen=True)
+class Complaint:
+    message: str
+    time: float | None
+    """How far the main track had been read. None while the file was being opened."""
+
+
+@dataclass
+class Signs:
+    file: BinaryIO
+    container: InputContainer
+    layout: Layout
+    tracks: Sequence[Track]
+    sounds: Sequence[SoundTrack]
+
+    @property
+    def _format(self) -> str:
+        return self.container.format.name.split(",")[0]
+
+    def in_track(self, track: Track, stream: av.VideoStream) -> Iterator[Loss]:
+        clock = track.clock
+        if track.cover:
+            return
+        indexed = self._format == "mov" and not self.layout.fragmented
+        if indexed and clock.packets < stream.frames:
+            promised = (stream.duration or 0) * float(stream.time_base or 0)
+            detail = f"{stream.frames - clock.packets} of its {stream.frames} frames are not there"
+            yield _cut(clock, promised + (clock.start if clock.packets else 0), detail)
+        for start, end in clock.holes:
+            # A held frame leaves a hole too, but the sound plays on through it.
+            if self._format in BROADCAST if not self.sounds else self._silent(track, start, end):
+                yield Loss(start, end, "missing", "the timestamps jump over it")
+
+    def in_file(
+        self,
+        stream: av.VideoStream,
+        complaints: Sequence[Complaint],
+        last_is_short: bool,
+        first_position: int,
+    ) -> Iterator[Loss]:
+        """Losses that belong to no one track are put on the main one."""
+        clock = self.tracks[0].clock
+        read = max([t.clock.end for t in self.tracks] + [s.clock.end for s in self.sounds])
+        claimed = self._claimed_end(stream)
+        for complaint in complaints:
+            yield _locate(complaint, clock, claimed)
+        if self._format in TIMED and claimed - read > 1:
+            yield _cut(clock, claimed, "the file is shorter than its header says")
+        elif last_is_short and self._format not in (*BROADCAST, "mov"):
+            yield _cut(clock, claimed, "the file ends in the middle of a packet")
+        elif not self._ends_properly(first_position):
+            yield _cut(clock, 0, "the file ends abruptly")
+
+        if self.layout.movies > 1:
+            yield Loss(clock.end, clock.end, "undecodable", "a second movie is joined to the file")
+        late = self._format in (*BROADCAST, "flv", "ogg")
+        if late and len(listed_video_codecs(self.container)) > len(self.tracks):
+            detail = "another video track begins partway through the file"
+            yield Loss(clock.end, clock.end, "undecodable", detail)
+
+    def _silent(self, track: Track, start: float, end: float) -> bool:
+        start, end = _played(track.edits, start), _played(track.edits, end)
+        return all(
+            any(
+                min(end, _played(sound.edits, b)) - max(start, _played(sound.edits, a))
+                >= min(HOLE / 2, end - start - HOLE)
+                for a, b in sound.clock.holes
+            )
+            for sound in self.sounds
+        )
+
+    def _claimed_end(self, stream: av.VideoStream) -> float:
+        if self._format in ("avi", "ivf"):
+            # FFmpeg scales an AVI's duration down to the bytes that are there.
+            return stream.frames * float(stream.time_base or 0)
+        if self._format in (*TIMED, "matroska"):
+            return (self.container.duration or 0) / av.time_base
+        return 0
+
+    def _ends_properly(self, first_position: int) -> bool:
+        size = self.file.seek(0, os.SEEK_END)
+        tail = read_at(self.file, size - 2**16, 2**16)
+        match self._format:
+            case "mov":
+                return not (self.layout.fragmented and self.layout.cut_short)
+            case "mpegts":
+                lengths = (size, size - first_position)
+                return any(length % unit == 0 for unit in (188, 192, 204) for length in lengths)
+            case "ogg":
+                page = tail.rfind(b"OggS\0")
+                header = tail[page : page + 27].ljust(27, b"\0")
+                table = tail[page + 27 : page + 27 + header[26]]
+                return bool(header[5] & 4) and page + 27 + header[26] + sum(table) <= len(tail)
+            case "gif":
+                return b"\0;" in tail.rstrip(b"\0\r\n")[-2:]
+            case "apng":
+                return b"IEND" in tail
+        return True
+
+
+def _played(edits: EditList, time: float) -> float:
+    return edits.place(time, time)[0].start
+
+
+def _cut(clock: Clock, claimed_end: float, detail: str) -> Loss:
+    known = claimed_end > 0 and claimed_end > clock.end - 1
+    return Loss(clock.end, max(clock.end, claimed_end), "truncated", detail, ragged=known)
+
+
+def _locate(complaint: Complaint, clock: Clock, claimed_end: float) -> Loss:
+    """The demuxer skips what it can't read, so the loss is the next hole, if there is one."""
+    detail, time = f"the demuxer said: {complaint.message}", complaint.time
+    if "prematurely" in detail or "partial file" in detail or time == clock.end:
+        return _cut(clock, claimed_end, detail)
+    time = clock.start if time is None else time
+    near = (hole for hole in clock.holes if time - HOLE <= hole[0] <= time + PROBED)
+    return Loss(*next(near, (time, time)), "damaged", detail)

@@ -1,0 +1,88 @@
+"""A sound track as mono at 16 kHz, in whole seconds of playback."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+import numpy as np
+from av.audio.codeccontext import AudioCodecContext
+from numpy.typing import NDArray
+
+from worker.media.clock import Clock
+from worker.media.edits import EditList
+
+RATE = 16_000
+# Timestamps are coarser than samples. Within this, sound is taken to run on without a break.
+JITTER = 0.04
+
+
+@dataclass(eq=False)
+class SoundTrack:
+    context: AudioCodecContext | None
+    clock: Clock
+    edits: EditList
+
+
+@dataclass(frozen=True)
+class Sound:
+    second: int
+    samples: NDArray[np.float32]
+    """RATE of them, with silence where the track has none."""
+
+
+class Listener:
+    """A second in which nothing could be decoded is left out."""
+
+    def __init__(self, context: AudioCodecContext, edits: EditList) -> None:
+        self._context, self._edits = context, edits
+        self._resampler = av.AudioResampler("flt", "mono", RATE)
+        self._source: tuple[int, str, str] | None = None
+        self._position = 0
+        self._open: dict[int, NDArray[np.float32]] = {}
+
+    def hear(self, packet: "av.Packet[Any]", start: float) -> Iterator[Sound]:
+        try:
+            frames = self._context.decode(packet)
+        except av.FFmpegError:
+            return
+        for frame in frames:
+            source = (frame.sample_rate, frame.layout.name, frame.format.name)
+            if source != self._source:
+                self._resampler, self._source = av.AudioResampler("flt", "mono", RATE), source
+            if abs(start * RATE - self._position) > JITTER * RATE:
+                self._position = round(start * RATE)
+            start += frame.samples / frame.sample_rate
+            frame.pts = None
+            self._keep(self._resampler.resample(frame))
+        # One more stays open, for a packet whose time is a little early.
+        while len(self._open) > 2:
+            yield self._close()
+
+    def finish(self) -> Iterator[Sound]:
+        if self._source:
+            self._keep(self._resampler.resample(None))
+        while self._open:
+            yield self._close()
+
+    def _keep(self, frames: list[av.AudioFrame]) -> None:
+        for frame in frames:
+            samples, first = frame.to_ndarray()[0], self._position
+            self._position += len(samples)
+            for edit in self._edits.touching(first / RATE, self._position / RATE):
+                skip = round(max(0, max(edit.start, -edit.shift) * RATE - first))
+                stop = round(min(len(samples), edit.end * RATE - first))
+                self._write(first + skip + round(edit.shift * RATE), samples[skip:stop])
+
+    def _write(self, position: int, samples: NDArray[Any]) -> None:
+        while len(samples):
+            second, offset = divmod(max(0, position), RATE)
+            part, samples = samples[: RATE - offset], samples[RATE - offset :]
+            if second not in self._open:
+                self._open[second] = np.zeros(RATE, np.float32)
+            self._open[second][offset : offset + len(part)] = part
+            position += len(part)
+
+    def _close(self) -> Sound:
+        second = next(iter(self._open))
+        return Sound(second, self._open.pop(second))

@@ -1,0 +1,78 @@
+"""What detectors ask of a video, and what they are given."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from reelguard.values import WHOLE_PICTURE, Box
+from worker.media.display import Pixels
+from worker.media.edits import Place
+from worker.media.motion import Motion
+from worker.media.sound import Sound
+
+# The track number of a stretch of sound.
+SOUND = -1
+
+
+@dataclass(frozen=True)
+class Needs:
+    looks: frozenset[int] = frozenset()
+    """Views of each look, by the pixels on their longer side."""
+    ticks: frozenset[int] = frozenset()
+    """Views of each tick."""
+    motion: bool = False
+    sound: bool = False
+    closest: float = math.inf
+    """The least `every` that a request for more looks will have."""
+
+    @classmethod
+    def of_all(cls, needs: Sequence[Self]) -> Self:
+        return cls(
+            frozenset().union(*(need.looks for need in needs)),
+            frozenset().union(*(need.ticks for need in needs)),
+            any(need.motion for need in needs),
+            any(need.sound for need in needs),
+            min(need.closest for need in needs),
+        )
+
+
+@dataclass(frozen=True)
+class Look:
+    start: float
+    """In the track's stored time, which is what `Stretch.more` takes."""
+    end: float
+    places: list[Place]
+    """When playback shows it."""
+    views: dict[int, Pixels]
+
+
+@dataclass(frozen=True)
+class Tick:
+    """A second of the main track. One that couldn't be read has no tick."""
+
+    second: int
+    views: dict[int, Pixels]
+    motion: Motion | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """More looks: inside these stored times, with no more than `every` seconds left unseen."""
+
+    spans: Sequence[tuple[float, float]]
+    every: float
+    size: int
+    region: Box = WHOLE_PICTURE
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A few seconds of one video track, or of the sound. Each track's come in order."""
+
+    track: int = 0
+    looks: Sequence[Look] = ()
+    ticks: Sequence[Tick] = ()
+    sounds: Sequence[Sound] = ()
+    more: Callable[[Request], list[Look]] = field(default=lambda request: [])
+    """Works for as long as the stretch is kept, which keeps its packets."""

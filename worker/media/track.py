@@ -1,0 +1,79 @@
+"""A video track, and the pieces that it is read in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from worker.media.bitstream import RESTARTABLE_CODECS
+from worker.media.clock import Clock
+from worker.media.edits import EditList
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    codec: str
+    context: VideoCodecContext | None
+    """The container's own decoder, or None if there is none for this codec."""
+    clock: Clock
+    edits: EditList = field(default_factory=EditList)
+    pixel_aspect: float | None = None
+    """Set only where the container overrides the codec's."""
+    cover: bool = False
+
+    @property
+    def restartable(self) -> bool:
+        """Whether its GOPs can be decoded apart from each other."""
+        intra_only = self.context is not None and self.context.codec.intra_only
+        return intra_only or self.codec in RESTARTABLE_CODECS
+
+
+@dataclass(eq=False, slots=True)
+class Sample:
+    """A packet, and the stored times during which its frame is on screen."""
+
+    packet: "av.Packet[Any]"
+    serial: int
+    start: float
+    end: float
+    entry: bool = False
+    lead: float = 0
+    """How long after everything decoded before it it is shown: for a P-frame, its reference."""
+    headers: bytes = b""
+    doubtful: bool = False
+    """Its time is a guess, or its framing is odd, so no plan can be trusted with it."""
+    fault: str | None = None
+    edge: bool = False
+    """Among the last few of a recording, where a stop leaves a ragged end."""
+
+    @property
+    def anchor(self) -> bool:
+        """An I- or P-frame, which later frames need."""
+        return self.lead > 0
+
+
+@dataclass(eq=False)
+class Gop:
+    samples: list[Sample]
+    """In decoding order. An open GOP has the next keyframe and its leading frames too."""
+    start: float
+    end: float
+    primers: tuple[Sample, ...]
+    """Earlier packets with headers that a fresh decoder needs."""
+    continues: bool = False
+    """It needs the decoder that read the piece before it."""
+    continued: bool = False
+    last: bool = False
+
+    @property
+    def chained(self) -> bool:
+        return self.continues or self.continued
+
+    @property
+    def size(self) -> int:
+        return sum(sample.packet.size for sample in self.samples)
+
+    def owns(self, sample: Sample) -> bool:
+        return self.start <= sample.start < self.end

@@ -1,0 +1,213 @@
+"""One pass over a file: packets in, stretches out, in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any, BinaryIO, Self
+
+import av
+
+from reelguard.errors import UnreadableError
+from reelguard.evidence import Coverage, Media
+from reelguard.settings import Settings
+from worker.media.container import ContainerSource
+from worker.media.coverage import Account
+from worker.media.gops import Cutter, Gatherer
+from worker.media.images import ImageSource, is_image
+from worker.media.limits import require_duration
+from worker.media.reading import Reading, TrackReader
+from worker.media.samples import Sampler
+from worker.media.sound import Listener, SoundTrack
+from worker.media.source import Source
+from worker.media.stretch import SOUND, Needs, Stretch
+from worker.media.track import Gop, Sample, Track
+
+# Packets read ahead of the detectors, so that a long GOP doesn't leave the other decoders idle.
+AHEAD_BYTES = 24 * 2**20
+AHEAD_STRETCHES = 3
+
+
+class _Lane:
+    """One track's way from packets to the GOPs of a stretch."""
+
+    def __init__(self, track: Track, reader: TrackReader) -> None:
+        self.reader = reader
+        self._sampler = Sampler(track)
+        self._cutter = Cutter(track.restartable)
+        self._gatherer = Gatherer()
+
+    def add(self, packet: "av.Packet[Any]") -> Iterator[list[Gop]]:
+        return self._gather(self._cut(self._sampler.add(packet)))
+
+    def finish(self) -> Iterator[list[Gop]]:
+        yield from self._gather(self._cut(self._sampler.finish()))
+        yield from self._gather(self._cutter.finish())
+        yield from self._gatherer.finish()
+
+    def _cut(self, samples: Iterable[Sample]) -> Iterator[Gop]:
+        return (gop for sample in samples for gop in self._cutter.add(sample))
+
+    def _gather(self, gops: Iterable[Gop]) -> Iterator[list[Gop]]:
+        return (stretch for gop in gops for stretch in self._gatherer.add(gop))
+
+
+class Video:
+    """`media` and `coverage` are known once `stretches` has run out."""
+
+    def __init__(
+        self, file: BinaryIO, settings: Settings, on_progress: Callable[[float], None] | None = None
+    ) -> None:
+        """`on_progress` is called often, from any thread, and may raise to stop the reading."""
+        # Errors that FFmpeg recovers from show only in its log.
+        av.logging.set_level(av.logging.ERROR)
+        av.logging.set_skip_repeated(False)
+        settings.require_size(file.seek(0, os.SEEK_END))
+        self._settings = settings
+        self._on_progress = on_progress or (lambda fraction: None)
+        self._progress = 0.0
+        self._source: Source = (ImageSource if is_image(file) else ContainerSource)(file, settings)
+        self._accounts = {track.number: Account(track) for track in self._source.tracks}
+        self._parts: list[Track | SoundTrack] = [*self._source.tracks, *self._source.sounds]
+        self._lanes: dict[Track | SoundTrack, _Lane] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._source.close()
+
+    def stretches(self, needs: Needs) -> Iterator[Stretch]:
+        if not self._has_picture and not (needs.sound and self._source.sounds):
+            raise self._nothing_to_see()
+        for track in self._source.tracks:
+            if track.context:
+                main = track is self._source.tracks[0]
+                its = needs if main else replace(needs, ticks=frozenset(), motion=False)
+                reader = TrackReader(track, track.context, its, self._settings, self._pulse)
+                self._lanes[track] = _Lane(track, reader)
+
+        for reading in self._readings(needs):
+            if account := self._accounts.get(reading.stretch.track):
+                account.add(reading.stretch.looks, reading.losses)
+            yield reading.stretch
+        for track in self._source.tracks:
+            self._accounts[track.number].close(self._source.losses(track))
+        if not self._main and not (needs.sound and self._source.sounds):
+            raise self._nothing_to_see()
+
+    @property
+    def media(self) -> Media:
+        source, main = self._source, self._main
+        width, height = (main and self._lanes[main].reader.size) or (0, 0)
+        ends = [_played(part) for part in self._parts if part.clock.packets]
+        ends += [
+            part.end for a in self._accounts.values() for part in a.unreadable if not part.hidden
+        ]
+        return Media(
+            duration=0 if source.still else max(ends, default=0),
+            width=width,
+            height=height,
+            container=source.name,
+            video_codec=main.codec if main else "none",
+            has_audio=any(sound.clock.packets for sound in source.sounds),
+            video_tracks=sum(t.clock.packets > 0 and not t.cover for t in source.tracks),
+        )
+
+    def coverage(self, frames_scored: int) -> Coverage:
+        accounts, main = self._accounts.values(), self._main
+        return Coverage(
+            examined=self._accounts[main.number].examined if main and not self._source.still else 0,
+            longest_gap=max((account.longest_gap for account in accounts), default=0),
+            frames_scored=frames_scored,
+            unreadable=tuple(part for account in accounts for part in account.unreadable),
+        )
+
+    def _readings(self, needs: Needs) -> Iterator[Reading]:
+        """Decode ahead on several threads, and hand the results on in the file's order."""
+        threads = self._settings.threads
+        ahead: deque[tuple[Callable[[], Reading], int, float]] = deque()
+
+        def oldest() -> Reading:
+            result, _, self._progress = ahead.popleft()
+            return result()
+
+        pool = ThreadPoolExecutor(threads, "decoder")
+        try:
+            for item in self._work(needs):
+                if isinstance(item, Stretch):
+                    yield Reading(item, ())
+                    continue
+                reader, gops = item
+                reader.probe(gops)
+                read = partial(reader.read, gops)
+                result = read if reader.in_order(gops) else pool.submit(read).result
+                ahead.append((result, sum(gop.size for gop in gops), self._source.progress))
+                while len(ahead) > AHEAD_STRETCHES * threads or (
+                    len(ahead) > threads
+                    and sum(size for _, size, _ in ahead) > AHEAD_BYTES * threads
+                ):
+                    yield oldest()
+            while ahead:
+                yield oldest()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _work(self, needs: Needs) -> Iterator[tuple[TrackReader, list[Gop]] | Stretch]:
+        heard = self._source.sounds[0] if needs.sound and self._source.sounds else None
+        listener = Listener(heard.context, heard.edits) if heard and heard.context else None
+        for count, (owner, packet) in enumerate(self._source.packets()):
+            if lane := self._lanes.get(owner):
+                yield from ((lane.reader, gops) for gops in lane.add(packet))
+            else:
+                start, _ = owner.clock.read(packet)
+                if listener and owner is heard and (sounds := list(listener.hear(packet, start))):
+                    yield Stretch(SOUND, sounds=sounds)
+            if count % 32 == 0:
+                self._pulse()
+                self._require_duration(owner)
+        for part in self._parts:
+            self._require_duration(part)
+        for lane in self._lanes.values():
+            yield from ((lane.reader, gops) for gops in lane.finish())
+        if listener:
+            yield Stretch(SOUND, sounds=list(listener.finish()))
+
+    def _require_duration(self, part: Track | SoundTrack) -> None:
+        if part.clock.packets:
+            require_duration(max(part.clock.end - part.clock.start, _played(part)), self._settings)
+
+    def _pulse(self) -> None:
+        self._on_progress(self._progress)
+
+    @property
+    def _has_picture(self) -> bool:
+        return any(track.context and not track.cover for track in self._source.tracks)
+
+    @property
+    def _main(self) -> Track | None:
+        seen = (t for t in self._source.tracks if self._accounts[t.number].has_looks)
+        return next((track for track in seen if not track.cover), None)
+
+    def _nothing_to_see(self) -> UnreadableError:
+        track = next((track for track in self._source.tracks if not track.cover), None)
+        if track is None and self._source.sounds:
+            message = "The file has sound but no video, and no detector for sound is loaded."
+            return UnreadableError("no_video", message)
+        if track is None:
+            return UnreadableError("no_video", "The file has no video track.")
+        if track.context is None:
+            message = f"There is no decoder for the video's codec, {track.codec!r}."
+            return UnreadableError("unsupported_codec", message)
+        causes = "".join(f": {part.detail}" for part in self._accounts[track.number].unreadable[:1])
+        message = f"No frame of the {track.codec} video could be decoded{causes}."
+        return UnreadableError("damaged_file", message)
+
+
+def _played(part: Track | SoundTrack) -> float:
+    """When playback last shows what has been read of this track."""
+    return max(
+        (place.end for place in part.edits.shown(part.clock.start, part.clock.end)), default=0
+    )
