@@ -1,0 +1,27 @@
+"""Puts the API together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from app.api import health, jobs, policies
+from app.api.problems import Problem, answer_with_problems
+from app.api.service import Service
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="Reelguard",
+        summary="Whether a video breaks your policy, where, and how much of it was examined.",
+        version=version("reelguard"),
+        # These pages would load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    for router in (jobs.router, policies.router, health.router):
+        app.include_router(router)
+    answer_with_problems(app)
+    app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    return app

@@ -1,0 +1,125 @@
+"""The commands. Each imports what it needs when it runs, so that none waits for another's."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reelguard.errors import ReelguardError
+from reelguard.settings import load_settings
+
+if TYPE_CHECKING:
+    from reelguard.ledger.database import Database
+    from reelguard.ledger.keys import Keys
+
+cli = typer.Typer(
+    help="Self-hosted video moderation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys_cli = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+cli.add_typer(keys_cli, name="keys")
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where records and uploads are kept.", show_default="./data")
+]
+
+
+@contextmanager
+def _usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ReelguardError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+
+
+@cli.command()
+def serve(
+    host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(show_default="8000")] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the API and its workers. The first start writes a key to admin.key in the data folder."""
+    from app.cli.serve import serve
+
+    with _usage_errors():
+        serve(load_settings(host=host, port=port, data_dir=data_dir))
+
+
+@cli.command()
+def scan(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Files or folders.", readable=False)
+    ],
+    policy: Annotated[
+        str, typer.Option(help="default, strict, anatomy or a TOML file.")
+    ] = "default",
+    as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each file.")] = False,
+) -> None:
+    """Judge videos with no server. Exit status: 0 all safe, 1 any not safe, 3 any unreadable."""
+    from app.cli.scan import scan
+    from reelguard.policy import load_policy
+
+    with _usage_errors():
+        status = scan(paths, load_policy(policy), load_settings(), as_json)
+    raise typer.Exit(status)
+
+
+@cli.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database's schema up to date. `serve` does this too."""
+    with _usage_errors():
+        _database(data_dir)
+    print("The database is up to date.")
+
+
+@keys_cli.command("create")
+def create_key(
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "unnamed",
+    tenant: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. It can't be shown again."""
+    from reelguard.ledger.keys import new_secret
+
+    secret = new_secret()
+    with _usage_errors():
+        _keys(data_dir).add(secret, name, tenant)
+    print(secret)
+
+
+@keys_cli.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """List the keys: id, tenant, date, state and name."""
+    with _usage_errors():
+        for key in _keys(data_dir).all():
+            state = "revoked" if key.revoked_at else "active"
+            print(key.id, key.tenant, f"{key.created_at:%Y-%m-%d}", state, key.name, sep="\t")
+
+
+@keys_cli.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(metavar="ID")], data_dir: DataDir = None
+) -> None:
+    """Stop a key from working, at once."""
+    with _usage_errors():
+        _keys(data_dir).revoke(key_id)
+
+
+def _database(data_dir: Path | None) -> "Database":
+    from reelguard.ledger.database import Database
+
+    database = Database(load_settings(data_dir=data_dir))
+    database.migrate()
+    return database
+
+
+def _keys(data_dir: Path | None) -> "Keys":
+    from reelguard.ledger.keys import Keys
+
+    return Keys(_database(data_dir))

@@ -1,0 +1,121 @@
+"""`reelguard scan`: verdicts with no server."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from app.cli.files import find_files, is_bystander
+from reelguard.errors import InvalidError, ReelguardError, UnreadableError
+from reelguard.judging import judge
+from reelguard.policy import Policy
+from reelguard.report import Report
+from reelguard.settings import Settings
+from reelguard.values import clock_time
+from worker.detectors.detector import Detector
+from worker.examine import examine, load_detectors
+from worker.media.video import Video
+
+_COLOURS = {"safe": "green", "review": "yellow", "flagged": "red", "unreadable": "magenta"}
+MOST_REASONS = 5
+
+Result = Report | ReelguardError
+
+
+def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: bool) -> int:
+    """Returns the exit status."""
+    files = list(find_files(paths))
+    out, err = Console(soft_wrap=True), Console(stderr=True, soft_wrap=True)
+    judge_file = partial(_judge_file, load_detectors(settings), policy, settings)
+    counts: Counter[str] = Counter()
+    for number, (path, named) in enumerate(files, 1):
+        with _progress_bar(err) as bar:
+            task = bar.add_task(f"{number}/{len(files)} {_printable(path.name)[:40]}", total=1)
+            result = judge_file(path, lambda done: bar.update(task, completed=done))  # noqa: B023
+        if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
+            counts["skipped"] += 1
+            err.print(Text(f"{'skipped':<11}{_printable(str(path))}  {result.message}", "dim"))
+            continue
+        counts[_word(result)] += 1
+        if as_json:
+            print(json.dumps({"file": str(path)} | _document(result)), flush=True)
+        else:
+            out.print(_summary(path, result))
+
+    if counts.total() == counts["skipped"]:
+        raise InvalidError("no_videos", f"No videos were found in {', '.join(map(str, paths))}.")
+    if len(files) > 1 and not as_json:
+        tally = ", ".join(
+            f"{counts[word]} {word}" for word in (*_COLOURS, "skipped") if counts[word]
+        )
+        out.print(Text(f"\n{len(files)} files, policy {policy.name}: {tally}", "bold"))
+    return 3 if counts["unreadable"] else int(counts["review"] + counts["flagged"] > 0)
+
+
+def _judge_file(
+    detectors: Sequence[Detector],
+    policy: Policy,
+    settings: Settings,
+    path: Path,
+    on_progress: Callable[[float], None],
+) -> Result:
+    try:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            return UnreadableError("not_a_video", "It is a pipe or a device, not a file.")
+        with path.open("rb") as file, Video(file, settings, on_progress) as video:
+            return judge(examine(video, detectors, policy.scrutiny), policy)
+    except ReelguardError as error:
+        return error
+    except OSError as error:
+        return UnreadableError("cannot_open", f"The file can't be read: {error.strerror}.")
+    except Exception as error:
+        # Left alone, it would stop the other files and exit with 1, which means a verdict.
+        return UnreadableError("internal_error", f"Reelguard met an error of its own: {error!r}")
+
+
+def _progress_bar(console: Console) -> Progress:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    return Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+
+
+def _word(result: Result) -> str:
+    return result.verdict if isinstance(result, Report) else "unreadable"
+
+
+def _document(result: Result) -> dict[str, object]:
+    if isinstance(result, Report):
+        return result.model_dump(mode="json")
+    return {"error": {"code": result.code, "message": result.message}}
+
+
+def _summary(path: Path, result: Result) -> Text:
+    word = _word(result)
+    text = Text.assemble((f"{word:<11}", f"bold {_COLOURS[word]}"), _printable(str(path)))
+    if isinstance(result, Report):
+        media, examined = result.media, clock_time(round(result.coverage.examined))
+        length = f"{examined} of {clock_time(round(media.duration))} examined"
+        facts = f"{media.width}x{media.height}, {length if media.duration else 'still'}"
+        text.append(f"  {facts}, score {result.score:.2f}", "dim")
+        lines = [reason.message for reason in result.reasons]
+    else:
+        lines = [result.message]
+    if len(lines) > MOST_REASONS:
+        lines[MOST_REASONS:] = ["and more: --json lists them all"]
+    return text.append("".join(f"\n{'':<11}{_printable(line)}" for line in lines))
+
+
+def _printable(text: str) -> str:
+    """A file's name must not move the cursor, or fake a line of output."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
