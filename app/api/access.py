@@ -4,10 +4,11 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from starlette.types import Message
 
 from app.api.problems import HttpError, problems
 from app.api.service import Service
@@ -15,6 +16,7 @@ from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Keys
 from reelguard.ledger.policies import Policies
 
+MOST_JSON_BYTES = 2**20
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
 
 
@@ -42,17 +44,31 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             request.state.caller = await _authenticate(request)
-            return await handle(request)
+            return await handle(_bounded(request) if self.body_field else request)
 
         return guarded
 
 
-def guarded_router(subject: str, max_body_size: int | None = None) -> APIRouter:
+def _bounded(request: Request) -> Request:
+    """FastAPI's own limit answers in plain text, where callers expect a problem document."""
+    size = 0
+
+    async def receive() -> Message:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        if size > MOST_JSON_BYTES:
+            raise HTTPException(413, f"The body is over the limit of {MOST_JSON_BYTES} bytes.")
+        return message
+
+    return Request(request.scope, receive)
+
+
+def guarded_router(subject: str) -> APIRouter:
     return APIRouter(
         prefix=f"/v1/{subject}",
         tags=[subject],
         route_class=_GuardedRoute,
-        max_body_size=max_body_size,
         dependencies=[Depends(_bearer)],
         responses=problems(401, 422),
     )

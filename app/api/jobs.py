@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict
 
 from app.api.access import CallerDep, guarded_router
-from app.api.problems import MOST_JSON_BYTES, problems
+from app.api.problems import problems
 from app.api.uploads import accept_upload, upload_schema
 from app.api.waiting import WaiterDep
 from reelguard.errors import InvalidError
@@ -88,7 +88,6 @@ def retry_job(job_id: str, caller: CallerDep) -> Job:
 
 @router.post(
     "/{job_id}/rejudge",
-    max_body_size=MOST_JSON_BYTES,
     responses={202: {"model": Job, "description": "Queued, to be examined again"}}
     | problems(400, 404, 409, 413, 415),
 )

@@ -7,12 +7,12 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from app.api.access import CallerDep, guarded_router
-from app.api.problems import MOST_JSON_BYTES, problems
+from app.api.problems import problems
 from reelguard.errors import InvalidError
 from reelguard.policy import BUILT_IN, Policy
 from reelguard.values import Value
 
-router = guarded_router("policies", MOST_JSON_BYTES)
+router = guarded_router("policies")
 _SAVING = problems(400, 409, 413, 415)
 
 

@@ -14,7 +14,6 @@ from starlette.requests import ClientDisconnect
 from reelguard import errors
 from reelguard.values import Value
 
-MOST_JSON_BYTES = 2**20
 MEDIA_TYPE = "application/problem+json"
 
 
@@ -95,7 +94,7 @@ def _as_http_error(error: Exception) -> HttpError:
         case RequestValidationError():
             return HttpError(422, "invalid_request", errors.describe(error.errors()))
         case HTTPException(status_code=413):
-            return HttpError(413, "too_large", f"The body is over {MOST_JSON_BYTES} bytes.")
+            return HttpError(413, "too_large", error.detail)
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             return HttpError(error.status_code, code, error.detail, error.headers)

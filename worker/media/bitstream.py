@@ -1,11 +1,14 @@
 """What a packet's framing says, without decoding it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 # Longer than any run of zeros that these codecs write, and shorter than a disk's sector.
 ZEROS = bytes(96)
 START_CODE = b"\0\0\1"
+# These builds had bugs that a decoder imitates, once it has seen their name in the first packet.
+OLD_X264 = re.compile(rb"x264 - core (\d\d?|1[0-4]\d|150)\b")
 MPEG_CODECS = ("mpeg1video", "mpeg2video", "mpeg4")
 # Their keyframes are known to need nothing from earlier packets but the headers found here.
 RESTARTABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", *MPEG_CODECS)
@@ -73,7 +76,7 @@ class Bitstream:
                 opens = kind == 21
             if closed or opens:
                 framing.entry, framing.open_gop = True, opens
-            if header:
+            if header or (not picture and OLD_X264.search(data, start, end)):
                 framing.headers += data[start:end]
             # Both codecs escape zeros, so a run of them is damage unless it is padding at the end.
             if picture and (at := data.find(ZEROS, start, end)) >= 0:

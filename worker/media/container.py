@@ -13,6 +13,7 @@ from reelguard.settings import Settings
 from worker.media.clock import Clock
 from worker.media.coverage import Loss
 from worker.media.edits import UNEDITED, EditList
+from worker.media.endings import Extent
 from worker.media.limits import (
     require_duration,
     require_logged_pixels,
@@ -34,7 +35,7 @@ class ContainerSource:
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
         self._file, self._settings = file, settings
         self._size = file.seek(0, os.SEEK_END)
-        self._position = 0
+        self._extent = Extent()
         with av.logging.Capture() as logs:
             self._container = container = open_container(file, settings)
         self._format = container.format.name.split(",")[0]
@@ -56,8 +57,6 @@ class ContainerSource:
         # MP4's own errors are about metadata: its index shows what is missing.
         said = self._own_errors(logs) if self._format != "mov" else []
         self._complaints = [Complaint(message, None) for message in said]
-        self._last_is_short = False
-        self._first_position: int | None = None
         self._refuse_if_long()
 
     @property
@@ -69,18 +68,15 @@ class ContainerSource:
 
     @property
     def progress(self) -> float:
-        return self._position / self._size
+        return min(1, self._extent.end / self._size)
 
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
         owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds
         for packet in self._demux():
             if packet.size and (owner := owners.get(packet.stream_index)):
-                if self._first_position is None:
-                    self._first_position = packet.pos
-                    if packet.has_sidedata("encryption_info"):
-                        raise UnreadableError("encrypted", "The video is encrypted (DRM).")
-                self._position = max(self._position, packet.pos or 0)
-                self._last_is_short = packet.is_corrupt
+                if self._extent.start is None and packet.has_sidedata("encryption_info"):
+                    raise UnreadableError("encrypted", "The video is encrypted (DRM).")
+                self._extent.add(packet.pos or 0, packet.size, packet.is_corrupt)
                 yield owner, packet
 
     def losses(self, track: Track) -> Iterator[Loss]:
@@ -88,8 +84,7 @@ class ContainerSource:
         signs = Signs(self._file, self._container, self._layout, self.tracks, self.sounds)
         yield from signs.in_track(track, stream)
         if track is self.tracks[0]:
-            first = self._first_position or 0
-            yield from signs.in_file(stream, self._complaints, self._last_is_short, first)
+            yield from signs.in_file(stream, self._complaints, self._extent)
 
     def close(self) -> None:
         self._container.close()

@@ -58,10 +58,8 @@ class Decoder:
             context.options = decoder_options(settings) | options
 
     def prime(self, primers: Iterable[Sample]) -> None:
-        """Read these packets' headers, and none of their pictures."""
-        for sample in primers:
-            self.context.skip_frame = "ALL"
-            list(self._decode(sample))
+        """Decode these packets for their headers alone."""
+        list(self.feed(primers))
         self.reset()
 
     def feed(

@@ -10,10 +10,11 @@ from reelguard.settings import Settings
 from worker.media.decoder import Decoder, copy_context
 from worker.media.track import Gop, Sample
 
-# Without the loop filter, errors build up from frame to frame, and the faster the fewer bits
-# there are to mend them. docs/speed.md has the measurements.
-ROUGH_FRAMES = 300
-ROUGH_BITS_PER_PIXEL = 0.04
+# Without the loop filter, errors build up from frame to frame, faster the fewer bits there are to
+# mend them. Only scaling far down averages them out. docs/speed.md has the measurements.
+ROUGH_FRAMES = 72
+ROUGH_BITS_PER_PIXEL = 0.08
+ROUGH_PIXELS = 1280 * 720
 
 
 class Decoders:
@@ -34,10 +35,9 @@ class Decoders:
 
     def can_be_rough(self, gop: Gop) -> bool:
         """Whether scores will hold if this GOP is decoded without its loop filter."""
-        original, frames = self._original, len(gop.samples)
-        needed = ROUGH_BITS_PER_PIXEL * original.width * original.height * frames
-        rich = 0 < needed <= 8 * gop.size
-        return original.name in ("h264", "hevc") and frames <= ROUGH_FRAMES and rich
+        pixels, frames = self._original.width * self._original.height, len(gop.samples)
+        rich = pixels >= ROUGH_PIXELS and 8 * gop.size >= ROUGH_BITS_PER_PIXEL * pixels * frames
+        return self._original.name in ("h264", "hevc") and frames <= ROUGH_FRAMES and rich
 
     def new(self, gop: Gop, rough: bool = False) -> Decoder:
         options = self._options | ({"skip_loop_filter": "all"} if rough else {})

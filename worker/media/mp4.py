@@ -28,6 +28,10 @@ class Layout:
     edits: dict[int, list[Edit]] = field(default_factory=dict)
     """By track id."""
 
+    @property
+    def cut_fragment(self) -> bool:
+        return self.fragmented and self.cut_short
+
 
 def read_layout(file: BinaryIO) -> Layout:
     layout, size = Layout(), file.seek(0, os.SEEK_END)

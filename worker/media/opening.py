@@ -66,8 +66,10 @@ def read_at(file: BinaryIO, position: int, count: int) -> bytes:
 
 
 def open_container(file: BinaryIO, settings: Settings) -> InputContainer:
+    if read_at(file, 0, 4) in (b"%PDF", b"PK\3\4"):
+        raise _explain(file)
     try:
-        return av.open(
+        container = av.open(
             _Cursor(file),
             "r",
             options=decoder_options(settings),
@@ -82,6 +84,10 @@ def open_container(file: BinaryIO, settings: Settings) -> InputContainer:
         )
     except av.FFmpegError:
         raise _explain(file) from None
+    # FFmpeg takes any file with a few JPEGs inside, such as slides, for Motion JPEG.
+    if container.format.name == "mjpeg" and read_at(file, 0, 2) != b"\xff\xd8":
+        raise _explain(file)
+    return container
 
 
 def listed_video_codecs(container: InputContainer) -> list[str]:

@@ -33,6 +33,9 @@ def follow(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[Pick]:
     """Skip the frames that nothing needs, and stop after the last that is wanted."""
     wanted = plan.wanted_in(gop)
     stop = max(index for index, sample in enumerate(gop.samples) if sample in wanted) + 1
+    if plan.ticks:
+        # A tick's motion vectors come out only when the next anchor pushes its frame out.
+        stop = next((n + 1 for n, s in enumerate(gop.samples) if n >= stop and s.anchor), stop)
     missing, shown = set(wanted), -math.inf
     for sample, frame in chain(decoder.feed(gop.samples[:stop], wanted), decoder.drain()):
         if sample.start < shown:

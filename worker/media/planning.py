@@ -33,6 +33,8 @@ class Frames:
     def __init__(self, gops: Sequence[Gop]) -> None:
         self.samples = sorted((s for gop in gops for s in gop.samples if gop.owns(s)), key=_start)
         self._last = gops[-1].last
+        # MPEG decoders export a frame's vectors only when a later anchor pushes it out.
+        self._final = {max(gop.samples, key=_start) for gop in gops}
 
     def plan(self, edits: EditList, ticks: bool) -> Plan:
         if not self.samples:
@@ -70,7 +72,7 @@ class Frames:
 
     def _for_tick(self, time: float) -> Sample:
         nearby = self._between(time - TICK_REACH, time + TICK_REACH)
-        predicted = (s for s in nearby if s.anchor and not s.entry and s.end > time - TICK_REACH)
+        predicted = (s for s in nearby if s.anchor and not s.entry and s not in self._final)
         return min(predicted, key=lambda s: abs(s.start - time), default=self._on_screen(time))
 
     def _on_screen(self, time: float) -> Sample:

@@ -16,6 +16,7 @@ from worker.media.track import Sample, Track
 REORDERING = 48
 # A parser may pin the loss of a recording's last bytes on any of its last few packets.
 EDGE = 3
+CORRUPT = "the container marks a packet as corrupt"
 
 
 class Sampler:
@@ -34,7 +35,10 @@ class Sampler:
         clock = self._track.clock
         start, end = clock.read(packet)
         if clock.restarted:
-            self._mark_edge()
+            for sample in self._mark_edge():
+                # Where recordings are joined the packet counters jump too, so ask the decoder.
+                if sample.fault == CORRUPT:
+                    sample.fault, sample.doubtful = None, True
         sample = Sample(packet, clock.packets, start, end, lead=start - self._latest)
         self._latest = max(self._latest, start)
         self._inspect(sample)
@@ -54,7 +58,7 @@ class Sampler:
         packet, track = sample.packet, self._track
         sample.entry = track.restartable
         if packet.is_corrupt:
-            sample.fault = "the container marks a packet as corrupt"
+            sample.fault = CORRUPT
         if packet.has_sidedata("palette"):
             sample.headers = bytes(packet.get_sidedata("palette"))
         if self._bitstream is None:
@@ -72,9 +76,11 @@ class Sampler:
         if framing.broken:
             sample.fault = "part of a packet is overwritten with zeros"
 
-    def _mark_edge(self) -> None:
-        for sample in islice(reversed(self._waiting), EDGE):
+    def _mark_edge(self) -> list[Sample]:
+        edge = list(islice(reversed(self._waiting), EDGE))
+        for sample in edge:
             sample.edge = True
+        return edge
 
     def _release(self) -> Sample:
         sample = self._waiting.popleft()

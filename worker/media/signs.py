@@ -1,6 +1,5 @@
 """Every sign that a container gives of a part that is missing."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -11,8 +10,9 @@ from av.container import InputContainer
 from worker.media.clock import HOLE, Clock
 from worker.media.coverage import Loss
 from worker.media.edits import EditList
+from worker.media.endings import Extent, ends_properly
 from worker.media.mp4 import Layout
-from worker.media.opening import listed_video_codecs, read_at
+from worker.media.opening import listed_video_codecs
 from worker.media.sound import SoundTrack
 from worker.media.track import Track
 
@@ -61,8 +61,7 @@ class Signs:
         self,
         stream: av.VideoStream,
         complaints: Sequence[Complaint],
-        last_is_short: bool,
-        first_position: int,
+        extent: Extent,
     ) -> Iterator[Loss]:
         """Losses that belong to no one track are put on the main one."""
         clock = self.tracks[0].clock
@@ -72,10 +71,10 @@ class Signs:
             yield _locate(complaint, clock, claimed)
         if self._format in TIMED and claimed - read > 1:
             yield _cut(clock, claimed, "the file is shorter than its header says")
-        elif last_is_short and self._format not in (*BROADCAST, "mov"):
+        elif extent.last_is_short and self._format not in (*BROADCAST, "mov"):
             yield _cut(clock, claimed, "the file ends in the middle of a packet")
-        elif not self._ends_properly(first_position):
-            yield _cut(clock, 0, "the file ends abruptly")
+        elif self.layout.cut_fragment or not ends_properly(self.file, self._format, extent):
+            yield _cut(clock, 0, "the file doesn't end where its video does, or ends abruptly")
 
         if self.layout.movies > 1:
             yield Loss(clock.end, clock.end, "undecodable", "a second movie is joined to the file")
@@ -102,26 +101,6 @@ class Signs:
         if self._format in (*TIMED, "matroska"):
             return (self.container.duration or 0) / av.time_base
         return 0
-
-    def _ends_properly(self, first_position: int) -> bool:
-        size = self.file.seek(0, os.SEEK_END)
-        tail = read_at(self.file, size - 2**16, 2**16)
-        match self._format:
-            case "mov":
-                return not (self.layout.fragmented and self.layout.cut_short)
-            case "mpegts":
-                lengths = (size, size - first_position)
-                return any(length % unit == 0 for unit in (188, 192, 204) for length in lengths)
-            case "ogg":
-                page = tail.rfind(b"OggS\0")
-                header = tail[page : page + 27].ljust(27, b"\0")
-                table = tail[page + 27 : page + 27 + header[26]]
-                return bool(header[5] & 4) and page + 27 + header[26] + sum(table) <= len(tail)
-            case "gif":
-                return b"\0;" in tail.rstrip(b"\0\r\n")[-2:]
-            case "apng":
-                return b"IEND" in tail
-        return True
 
 
 def _played(edits: EditList, time: float) -> float:

@@ -1,0 +1,49 @@
+"""Measures how far skipping the loop filter moves NudeNet's scores, GOP by GOP.
+
+Usage: python benchmarks/loop_filter.py VIDEO...
+"""
+
+import statistics
+import sys
+from collections import defaultdict
+from pathlib import Path
+from unittest.mock import patch
+
+from reelguard.evidence import Scrutiny
+from reelguard.settings import load_settings
+from worker.examine import examine, load_detectors
+from worker.media.decoders import Decoders
+from worker.media.video import Video
+
+# Weaker detections come and go with any change of a pixel, and no built-in policy acts on them.
+NOTABLE = 0.4
+
+
+def main() -> None:
+    settings = load_settings(precision="f32")
+    detectors, usual = load_detectors(settings), Decoders.can_be_rough
+
+    def observations(path, rule):
+        with patch.object(Decoders, "can_be_rough", rule), path.open("rb") as file:
+            scrutiny = Scrutiny(second_look_from={}, floor=0.01)
+            with Video(file, settings) as video:
+                return examine(video, detectors, scrutiny).findings[0].observations
+
+    changes = defaultdict(list)
+    for path in map(Path, sys.argv[1:]):
+        exact = observations(path, lambda *_: False)
+        for name, rule in (("as Reelguard skips it", usual), ("always skipped", lambda *_: True)):
+            for before, after in zip(exact, observations(path, rule), strict=True):
+                for label in {d.label for d in before.detections if d.score >= NOTABLE}:
+                    found = after.best(label)
+                    changes[name].append(before.best(label).score - (found.score if found else 0))
+    print(
+        "| loop filter | detections | mean loss | 99th percentile | worst |\n" + "| --- " * 5 + "|"
+    )
+    for name, losses in changes.items():
+        figures = statistics.mean(losses), statistics.quantiles(losses, n=100)[-1], max(losses)
+        print(f"| {name} | {len(losses)} | {' | '.join(f'{x:.3f}' for x in figures)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""`serve` as an operator meets it, and what happens when its processes die."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from tests.serving import WAIT, Server, alive, eventually, reelguard
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_printed_lines_upload_a_video_and_fetch_its_report(server, faceless, tmp_path):
+    shutil.copy(faceless, tmp_path / "video.mp4")
+    upload, result = [line for line in server.welcome.splitlines() if "curl" in line]
+
+    def run(line):
+        environment = os.environ | {"no_proxy": "*"}
+        return json.loads(subprocess.check_output(line, shell=True, cwd=tmp_path, env=environment))
+
+    report = run(result.replace("/ID/", f"/{run(upload)['id']}/"))
+    assert (report["verdict"], report["coverage"]["examined"]) == ("safe", 6)
+
+
+def test_api_process_loads_no_decoder_or_model(server, faceless):
+    def libraries(process):
+        return " ".join(mapping.path for mapping in process.memory_maps())
+
+    server.moderate(faceless)
+    assert "libavcodec" in libraries(server.workers()[0])
+    for name in ("libavcodec", "openvino", "cv2"):
+        assert name not in libraries(psutil.Process(server.process.pid))
+
+
+def test_second_server_on_the_same_folder_or_port_says_why_it_stops(server, tmp_path):
+    same_folder = reelguard("serve", "--port", 0, "--data-dir", server.data_dir)
+    assert (same_folder.returncode, "Another `reelguard serve`" in same_folder.stderr) == (2, True)
+    same_port = reelguard("serve", "--port", urlsplit(server.url).port, "--data-dir", tmp_path)
+    assert (same_port.returncode, "already in use" in same_port.stderr) == (2, True)
+
+
+def test_job_survives_the_killing_of_its_worker(server, long_video):
+    job = server.submit(long_video)
+    server.worker_on(job).kill()
+    job = server.job(job, WAIT)
+    assert (job["verdict"], job["attempts"]) == ("safe", 2)
+    eventually(lambda: len(server.workers()) >= 2)
+
+
+@pytest.mark.parametrize("victims", ["server", "everything"])
+def test_job_survives_the_killing_of_the_server(tmp_path, long_video, victims):
+    with Server(tmp_path, workers=1, lease_seconds=2) as first:
+        job = first.submit(long_video)
+        worker = first.worker_on(job)
+        if victims == "everything":
+            worker.suspend()
+        first.stop(signal.SIGKILL)
+        if victims == "everything":
+            worker.kill()
+        eventually(lambda: not alive(worker))
+    with Server(tmp_path, workers=1) as second:
+        assert second.key == first.key
+        assert second.job(job, WAIT)["verdict"] == "safe"
+        assert len(second.http.get(f"/v1/jobs/{job['id']}/reports").json()["items"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("how", "code"), [(signal.SIGSEGV, "worker_crashed"), (signal.SIGSTOP, "worker_lost")]
+)
+def test_file_that_brings_down_every_worker_fails_alone(tmp_path, long_video, faceless, how, code):
+    with Server(tmp_path, workers=1, max_attempts=2, lease_seconds=2) as server:
+        poison, other = server.submit(long_video), server.submit(faceless)
+        for _ in range(2):
+            worker = server.worker_on(poison)
+            worker.send_signal(how)
+            eventually(lambda worker=worker: not alive(worker))
+        poison = server.job(poison, WAIT)
+        assert (poison["error"]["code"], poison["attempts"]) == (code, 2)
+        other = server.job(other, WAIT)
+        assert (other["verdict"], other["attempts"]) == ("safe", 1)
+
+
+def test_file_that_hangs_a_worker_fails_alone(tmp_path, long_video, faceless):
+    with Server(tmp_path, workers=1, max_attempts=2, stall_seconds=2) as server:
+        job = server.submit(long_video)
+        server.act(job, "cancel")
+        # Opening a pipe that nobody writes to blocks for ever, inside C.
+        server.upload_of(job).unlink()
+        os.mkfifo(server.upload_of(job))
+        server.act(job, "retry")
+        other = server.submit(faceless)
+        job = server.job(job, WAIT)
+        assert (job["error"]["code"], job["attempts"]) == ("worker_hung", 2)
+        assert server.job(other, WAIT)["verdict"] == "safe"
+
+
+def test_ctrl_c_leaves_no_process_and_costs_the_job_no_attempt(tmp_path, long_video):
+    with Server(tmp_path) as server:
+        job = server.submit(long_video)
+        server.worker_on(job)
+        workers = server.workers()
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(30) == 0
+        assert len(workers) >= 2 and not any(map(alive, workers))
+    with Server(tmp_path) as server:
+        job = server.job(job, WAIT)
+        assert (job["verdict"], job["attempts"]) == ("safe", 1)
+
+
+def test_service_makes_no_connection(tmp_path, faceless, monkeypatch):
+    """Every process notes each look-up or connection that it tries, and is refused it."""
+    log = tmp_path / "attempts"
+    (tmp_path / "sitecustomize.py").write_text(f"""
+import sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib.Request"):
+        with open({str(log)!r}, "a") as log:
+            print(event, file=log)
+        raise OSError("no connections")
+
+sys.addaudithook(refuse)
+""")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    # OpenVINO keeps quiet by itself on CI, and other tests have opted this process out.
+    for name in ("CI", "OPENVINO_TELEMETRY_OPTOUT"):
+        monkeypatch.delenv(name, raising=False)
+    with Server(tmp_path / "data") as server:
+        assert server.moderate(faceless)["verdict"] == "safe"
+        for worker in server.workers():
+            assert worker.net_connections() == []
+            assert not any("onnxruntime" in mapping.path for mapping in worker.memory_maps())
+    assert not log.exists()
+
+    # The same trap does catch OpenVINO when it is imported plainly.
+    subprocess.run([sys.executable, "-c", "import openvino"], capture_output=True)
+    assert log.exists()

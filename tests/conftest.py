@@ -1,0 +1,70 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from reelguard.judging import judge
+from reelguard.policy import parse_policy
+from reelguard.settings import Settings
+from tests.footage import face_during, film
+from worker.examine import examine, load_detectors
+from worker.media.video import Video
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+NO_FACES = b'name = "no-faces"\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
+
+
+def pytest_configure():
+    for name in [name for name in os.environ if name.startswith("REELGUARD_")]:
+        del os.environ[name]
+    os.environ["SVT_LOG"] = "1"
+
+
+@pytest.fixture(scope="session")
+def detectors():
+    return load_detectors(Settings())
+
+
+@pytest.fixture(scope="session")
+def no_faces():
+    return parse_policy(NO_FACES)
+
+
+@pytest.fixture(scope="session")
+def evidence_of(detectors, no_faces):
+    def evidence_of(path, policy=no_faces, **settings):
+        with path.open("rb") as file, Video(file, Settings(**settings)) as video:
+            return examine(video, detectors, policy.scrutiny)
+
+    return evidence_of
+
+
+@pytest.fixture(scope="session")
+def scan(evidence_of, no_faces):
+    """The report on a file, under a policy that flags faces."""
+    return lambda path, policy=no_faces, **settings: judge(
+        evidence_of(path, policy, **settings), policy
+    )
+
+
+@pytest.fixture(scope="session")
+def faceless(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("footage") / "faceless.mp4")
+
+
+@pytest.fixture(scope="session")
+def with_face(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("footage") / "face.mp4", face_during((2.3, 4.1)))
+
+
+@pytest.fixture(scope="session")
+def sample_media():
+    """Third-party files, which can't be part of the project. See docs/development.md."""
+    default = Path(__file__).parents[2] / "shared" / "media"
+    folder = Path(os.environ.get("SAMPLE_MEDIA", default))
+    if not (folder / "manifest.csv").exists():
+        pytest.skip("no folder of third-party sample media")
+    return folder

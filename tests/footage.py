@@ -1,0 +1,155 @@
+"""Harmless test videos: faceless footage, with a public-domain portrait where a test wants one."""
+
+from fractions import Fraction
+from functools import cache
+
+import av
+import cv2
+import numpy as np
+import skimage.data
+
+WIDTH, HEIGHT = 480, 272
+FAST = {
+    "libx264": {"preset": "veryfast", "x264-params": "scenecut=0"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:scenecut=0"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "b": "600k"},
+    "libvpx": {"deadline": "realtime", "cpu-used": "8", "b": "900k"},
+    "libsvtav1": {"preset": "12"},
+}
+
+
+@cache
+def portrait(size):
+    return cv2.resize(skimage.data.astronaut()[20:260, 105:345], (size, size), interpolation=3)
+
+
+@cache
+def _scenery():
+    rocket = cv2.resize(skimage.data.rocket(), (WIDTH, HEIGHT))
+    return np.hstack([rocket, rocket[:, ::-1], rocket])
+
+
+def scene(time=0.0, face=False, speed=60):
+    """The scenery slides left by `speed` pixels a second. The face is at the top left."""
+    offset = round(time * speed) % (2 * WIDTH)
+    pixels = _scenery()[:, offset : offset + WIDTH].copy()
+    if face:
+        pixels[10:210, 20:220] = portrait(200)
+    return pixels
+
+
+def face_during(*spans):
+    return lambda time: scene(time, any(start <= time + 1e-6 < end for start, end in spans))
+
+
+def film(
+    path,
+    picture=scene,
+    seconds=6,
+    *,
+    rate=30,
+    times=None,
+    codec="libx264",
+    options=None,
+    muxer=None,
+    pix_fmt="yuv420p",
+    sound=None,
+    prepare=None,
+    tracks=(),
+):
+    """Encode `picture(time)`. `tracks` are further pictures, and `sound(times)` gives samples."""
+    if times is None:
+        times = [index / rate for index in range(round(seconds * rate))]
+    options = FAST.get(codec, {"b": "1500k"}) | {"g": "90"} | (options or {})
+    with av.open(str(path), "w", options=muxer or {}) as output:
+        streams = {}
+        for draw in (picture, *tracks):
+            stream = output.add_stream(codec, rate=Fraction(rate), options=dict(options))
+            stream.height, stream.width = draw(0).shape[:2]
+            stream.pix_fmt = pix_fmt
+            if prepare:
+                prepare(stream)
+            streams[stream] = draw
+        if sound:
+            _add_sound(output, path, sound, times[-1] + 1 / rate)
+        for time in times:
+            for stream, draw in streams.items():
+                pixels = draw(time)
+                layout = "rgb48le" if pixels.dtype == np.uint16 else "rgb24"
+                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), layout)
+                if stream.codec_context.colorspace == 9:
+                    frame = frame.reformat(format=pix_fmt, dst_colorspace="BT2020")
+                frame.pts, frame.time_base = round(time * rate), 1 / Fraction(rate)
+                output.mux(stream.encode(frame))
+        for stream in streams:
+            output.mux(stream.encode())
+    return path
+
+
+def tone(times):
+    return 0.5 * np.sin(2 * np.pi * 440 * times)
+
+
+def _add_sound(output, path, sound, seconds):
+    stream = output.add_stream("libopus" if path.suffix == ".webm" else "aac", 48000, layout="mono")
+    samples = sound(np.arange(round(seconds * 48000)) / 48000).astype(np.float32)
+    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+    frame.sample_rate, frame.pts = 48000, 0
+    output.mux(stream.encode(frame) + stream.encode())
+
+
+def video_packets(path):
+    with av.open(str(path)) as container:
+        return [
+            (packet.pos, packet.size, float(packet.pts * packet.time_base))
+            for packet in container.demux(video=0)
+            if packet.size
+        ]
+
+
+def remux(source, target, keep=lambda packet: True, muxer=None):
+    """Copy the packets for which `keep`, which may also change them, is true."""
+    with av.open(str(source)) as old, av.open(str(target), "w", options=muxer or {}) as new:
+        streams = [new.add_stream_from_template(stream, opaque=True) for stream in old.streams]
+        for packet in old.demux():
+            if packet.size and keep(packet):
+                packet.stream = streams[packet.stream_index]
+                new.mux(packet)
+    return target
+
+
+def overwrite(path, position, data):
+    with path.open("r+b") as file:
+        file.seek(position)
+        file.write(data)
+    return path
+
+
+def truncate(path, share):
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * share)])
+    return path
+
+
+def set_edits(path, *edits):
+    """Give an MP4 whose index comes last these (seconds played, stored start) edits."""
+    data = bytearray(path.read_bytes())
+    movie = data.rindex(b"moov")
+    at = {kind: data.index(kind, movie) - 4 for kind in (b"moov", b"trak", b"edts", b"elst")}
+    movie_scale, scale = (
+        int.from_bytes(data[data.index(kind, movie) + 16 :][:4]) for kind in (b"mvhd", b"mdhd")
+    )
+    start, old_size = at[b"elst"], int.from_bytes(data[at[b"elst"] :][:4])
+    delay = int.from_bytes(data[start + 20 : start + 24])
+    entries = b"".join(
+        round(length * movie_scale).to_bytes(4)
+        + (round(at * scale) + delay).to_bytes(4)
+        + b"\0\1\0\0"
+        for length, at in edits
+    )
+    data[start + 12 : start + old_size] = len(edits).to_bytes(4) + entries
+    for position in at.values():
+        size = int.from_bytes(data[position : position + 4]) + 16 + len(entries) - old_size
+        data[position : position + 4] = size.to_bytes(4)
+    path.write_bytes(data)
+    return path

@@ -1,0 +1,135 @@
+"""Judging needs no model: these tests write the evidence themselves."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelguard.evidence import (
+    PIPELINE_VERSION,
+    Coverage,
+    Detection,
+    Evidence,
+    Findings,
+    Media,
+    Model,
+    Observation,
+    Unreadable,
+)
+from reelguard.judging import judge
+from reelguard.labels import NUDITY_LABELS
+from reelguard.policy import Policy, Rule, load_policy
+from reelguard.timeline import build_timeline
+
+DEFAULT, STRICT, ANATOMY = map(load_policy, ("default", "strict", "anatomy"))
+LABEL = "buttocks_exposed"
+CUT = Unreadable(start=5, end=10, reason="truncated", detail="the file ends abruptly")
+SCORES = st.lists(st.floats(0, 1).map(lambda score: round(score, 3)), min_size=1, max_size=30)
+
+
+def evidence(scores, label=LABEL, examined_for=DEFAULT, unreadable=()):
+    observations = [
+        Observation(
+            start=second,
+            end=second + 0.04,
+            detections=[Detection(label=label, score=score, box=(0, 0, 1, 1))] if score else [],
+        )
+        for second, score in enumerate(scores)
+    ]
+    media = {"width": 64, "height": 48, "container": "mp4", "video_codec": "h264"}
+    return Evidence(
+        pipeline=PIPELINE_VERSION,
+        media=Media(duration=len(scores), has_audio=False, **media),
+        coverage=Coverage(examined=1, longest_gap=0.96, frames_scored=1, unreadable=unreadable),
+        scrutiny=examined_for.scrutiny,
+        findings=[
+            Findings(
+                detector="nudity",
+                model=Model(name="written-by-the-test", version="1"),
+                labels=NUDITY_LABELS,
+                observations=observations,
+                frames_scored=1,
+            )
+        ],
+    )
+
+
+def codes(report):
+    return [reason.code for reason in report.reasons]
+
+
+@given(SCORES)
+def test_verdict_follows_the_highest_score(scores):
+    report = judge(evidence(scores), DEFAULT)
+    top = max(scores)
+    assert report.verdict == ("flagged" if top >= 0.7 else "review" if top >= 0.4 else "safe")
+    assert report.score == report.scores["nudity"] == top
+
+
+@given(SCORES)
+def test_segments_hold_exactly_the_matching_looks(scores):
+    segments = judge(evidence(scores), DEFAULT).segments
+    for second, score in enumerate(scores):
+        assert sum(s.start <= second < s.end for s in segments) == (score >= 0.4)
+
+
+@given(SCORES)
+def test_video_with_an_unreadable_part_is_never_safe(scores):
+    report = judge(evidence(scores, unreadable=[CUT]), DEFAULT)
+    assert report.verdict == ("flagged" if max(scores) >= 0.7 else "review")
+    assert "truncated" in codes(report)
+
+
+@given(SCORES)
+def test_anatomy_never_flags(scores):
+    assert judge(evidence(scores), ANATOMY).verdict == ("review" if max(scores) >= 0.4 else "safe")
+
+
+@given(SCORES)
+def test_stored_evidence_is_judged_as_fresh_evidence_is(scores):
+    fresh = evidence(scores)
+    assert judge(Evidence.unpack(fresh.pack()), STRICT) == judge(fresh, STRICT)
+
+
+def test_segment_has_its_peak_and_a_readable_reason():
+    report = judge(evidence([0] * 72 + [0.5, 0.9, 0.6, 0]), DEFAULT)
+    (segment,) = report.segments
+    assert (segment.start, segment.peak_at, segment.end, segment.score) == (72, 73, 74.04, 0.9)
+    assert report.reasons[0].message == "buttocks_exposed from 1:12 to 1:15"
+
+
+def test_label_that_the_policy_does_not_check_counts_for_nothing():
+    report = judge(evidence([0.9], label="face_male"), DEFAULT)
+    assert (report.verdict, report.score) == ("safe", 0)
+    assert "face_male" not in report.checked
+
+
+def test_evidence_serves_a_stricter_policy_that_would_have_looked_no_closer():
+    assert judge(evidence([0, 0.25, 0]), STRICT).verdict == "safe"
+
+
+def test_evidence_that_lacks_second_looks_needs_a_rescan():
+    assert codes(judge(evidence([0, 0.35, 0]), STRICT)) == ["rule_matched", "needs_rescan"]
+    assert codes(judge(evidence([0, 0.35, 0], examined_for=STRICT), STRICT)) == ["rule_matched"]
+
+
+def test_threshold_under_what_was_recorded_needs_a_rescan():
+    faint = Policy(name="faint", rules=[Rule(labels=[LABEL], review_at=0.05)])
+    assert codes(judge(evidence([0]), faint)) == ["needs_rescan"]
+    assert judge(evidence([0], examined_for=faint), faint).verdict == "safe"
+
+
+def test_label_that_no_detector_knows_is_not_called_checked():
+    report = judge(evidence([0]), Policy(name="other", rules=[Rule(labels=["violence"])]))
+    assert (report.verdict, report.checked, codes(report)) == ("review", (), ["needs_rescan"])
+
+
+def test_evidence_from_another_pipeline_needs_a_rescan():
+    assert codes(judge(evidence([0]).model_copy(update={"pipeline": 0}), DEFAULT)) == [
+        "needs_rescan"
+    ]
+
+
+def test_timeline_has_a_score_for_each_second_and_null_where_nothing_was_seen():
+    seen = evidence([0, 0.8, 0.3])
+    longer = seen.model_copy(update={"media": seen.media.model_copy(update={"duration": 4.5})})
+    (series,) = build_timeline(longer, (LABEL,)).series
+    assert series.scores == (0, 0.8, 0.3, None, None)

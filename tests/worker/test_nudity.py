@@ -1,0 +1,40 @@
+import os
+
+import cv2
+import numpy as np
+import pytest
+
+from reelguard.labels import NUDITY_LABELS
+from tests.footage import portrait, scene
+from worker.detectors.nudity import NudityDetector, weights_path
+from worker.runtimes.cpu import CpuNetwork
+
+
+@pytest.fixture(scope="module")
+def makers():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from nudenet import nudenet
+
+    return nudenet
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("f32", 1e-4), ("auto", 0.03)])
+@pytest.mark.parametrize("size", [(320, 192), (192, 320), (320, 320)])
+def test_scores_equal_onnx_runtimes_on_the_same_pixels(makers, precision, tolerance, size):
+    pixels = cv2.resize(scene(face=True), size)
+    scaled = pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255
+    theirs = makers.NudeDetector().onnx_session.run(None, {"images": scaled})[0][0]
+    ours = CpuNetwork(weights_path(), precision).run(pixels)
+    assert theirs[4:].max() > 0.4
+    assert ours[4:].max(axis=1) == pytest.approx(theirs[4:].max(axis=1), abs=tolerance)
+
+
+def test_detection_equals_its_makers_when_their_network_is_given_rgb(makers):
+    (theirs,) = makers.NudeDetector().detect(portrait(320))
+    ours = max(NudityDetector("f32").detect(portrait(320), 0.25), key=lambda found: found.score)
+    assert (ours.label, ours.score) == (theirs["class"].lower(), round(theirs["score"], 3))
+    assert np.multiply(ours.box, 320) == pytest.approx(theirs["box"], abs=1.5)
+
+
+def test_labels_are_in_the_order_of_the_networks_outputs(makers):
+    assert [label.upper() for label in NUDITY_LABELS] == vars(makers)["__labels"]

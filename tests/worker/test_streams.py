@@ -1,0 +1,95 @@
+"""Ticks, motion vectors, sound and further looks, all from the one pass."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.footage import HEIGHT, face_during, film, scene, set_edits, tone
+from tests.reading import LOOKS, read
+from worker.media.sound import RATE
+from worker.media.stretch import Needs, Request
+
+TICKS = Needs(ticks=frozenset([224]), motion=True, sound=True)
+
+
+def velocity(tick):
+    return np.median(tick.motion.velocities, axis=0)
+
+
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [
+        ("libx264", {"bf": "0"}),
+        ("libx264", {}),
+        ("mpeg2video", {"bf": "2"}),
+        ("mpeg4", {"bf": "2"}),
+    ],
+)
+def test_known_pan_gives_vectors_of_the_known_sign_and_size(tmp_path, codec, options):
+    ticks = read(film(tmp_path / "v.mp4", codec=codec, options=options), TICKS).ticks
+    assert [tick.second for tick in ticks] == list(range(6))
+    for tick in ticks:
+        assert velocity(tick) == pytest.approx((-60 / HEIGHT, 0), abs=0.03)
+
+
+def test_vectors_turn_with_the_picture(tmp_path):
+    path = film(
+        tmp_path / "v.mp4",
+        lambda time: np.rot90(scene(time)),
+        prepare=lambda stream: stream.set_display_rotation(-90),
+    )
+    assert velocity(read(path, TICKS).ticks[2]) == pytest.approx((-60 / HEIGHT, 0), abs=0.03)
+
+
+def test_codec_that_exports_no_vectors_gives_ticks_without_motion(tmp_path):
+    ticks = read(film(tmp_path / "v.webm", codec="libvpx-vp9"), TICKS).ticks
+    assert [tick.motion for tick in ticks] == [None] * 6
+
+
+def test_ticks_are_the_same_whatever_else_is_asked_for(faceless):
+    alone = read(faceless, TICKS, threads=1).ticks
+    beside = read(faceless, Needs.of_all([TICKS, LOOKS]), threads=4).ticks
+    for one, other in zip(alone, beside, strict=True):
+        assert np.array_equal(one.views[224], other.views[224])
+        assert np.array_equal(one.motion.velocities, other.motion.velocities)
+
+
+def test_held_frame_gives_a_tick_for_each_of_its_seconds(tmp_path):
+    times = [n / 30 + (8 if n > 45 else 0) for n in range(90)]
+    ticks = read(film(tmp_path / "v.mkv", times=times), TICKS).ticks
+    assert [tick.second for tick in ticks] == list(range(11))
+
+
+def test_ticks_follow_the_edit_list(tmp_path):
+    path = set_edits(film(tmp_path / "v.mp4", seconds=12), (2, 0), (3, 7))
+    assert [tick.second for tick in read(path, TICKS).ticks] == list(range(5))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "webm"])
+def test_sound_comes_in_whole_seconds_of_playback(tmp_path, suffix):
+    def beep(times):
+        return tone(times) * ((times >= 3) & (times < 4))
+
+    codec = "libvpx" if suffix == "webm" else "libx264"
+    sounds = read(film(tmp_path / f"v.{suffix}", codec=codec, sound=beep), TICKS).sounds
+    loudness = {sound.second: sound.samples.std() for sound in sounds}
+    assert [loudness[second] for second in range(6)] == pytest.approx(
+        [0, 0, 0, 0.35, 0, 0], abs=0.08
+    )
+    assert len(sounds[3].samples) == RATE
+    assert np.abs(np.fft.rfft(sounds[3].samples)).argmax() == 440
+
+
+def test_sound_is_not_decoded_unless_it_is_asked_for(tmp_path):
+    video = read(film(tmp_path / "v.mp4", sound=tone))
+    assert video.media.has_audio
+    assert video.sounds == []
+
+
+def test_detector_can_look_again_at_any_time_and_region(tmp_path):
+    path = film(tmp_path / "v.mp4", face_during((0.5, 0.55)), options={"bf": "0"})
+    region = (0.0, 0.0, 0.5, 0.8)
+    looks = read(path).stretches[0].more(Request([(0.4, 0.6)], 0, 240, region))
+    assert [round(look.start * 30) for look in looks] == list(range(12, 18))
+    expected = scene(0.5, face=True)[:218, :240]
+    assert cv2.absdiff(looks[3].views[240], expected).mean() < 6
