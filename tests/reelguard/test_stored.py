@@ -1,0 +1,42 @@
+"""Databases as each version wrote them, beside what it answered. Never edit those files."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from reelguard.judging import judge
+from reelguard.ledger.database import Database
+from reelguard.ledger.jobs import JobFilter, Jobs
+from reelguard.ledger.policies import Policies
+from reelguard.settings import Settings
+
+DUMPS = sorted((Path(__file__).parents[1] / "stored").glob("*.sql"))
+
+
+def contains(now, then):
+    """Later versions may add fields."""
+    if isinstance(then, dict):
+        return all(contains(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(contains, now, then))
+    return now == then
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
+def test_stored_jobs_reports_and_evidence_open_whole(tmp_path, dump):
+    with closing(sqlite3.connect(tmp_path / "reelguard.db")) as connection:
+        connection.executescript(dump.read_text())
+    then = json.loads(dump.with_suffix(".json").read_text())
+    database = Database(Settings(data_dir=tmp_path))
+    database.migrate()
+
+    jobs = Jobs(database, "default")
+    assert contains(jobs.page(JobFilter()).model_dump(mode="json")["items"], then["jobs"])
+    done = then["jobs"][-1]
+    assert contains(jobs.report(done["id"]).model_dump(mode="json"), then["report"])
+    again = judge(jobs.evidence(done["id"])[1], Policies(database, "default").get(done["policy"]))
+    for part in ("segments", "coverage", "media"):
+        assert contains(again.model_dump(mode="json")[part], then["report"][part])
