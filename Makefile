@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: serve test lint benchmark
+.PHONY: serve test lint demo benchmark
 
 serve: $(VENV)/.installed
 	@exec $(BIN)/reelguard serve $(ARGS)
@@ -16,8 +16,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+demo: $(VENV)/.installed-dev
+	$(BIN)/python -m examples.demo
+
 benchmark: $(VENV)/.installed
-	$(BIN)/python benchmarks/speed.py $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -28,5 +31,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,torch]'
 	@touch $@ $(VENV)/.installed

@@ -11,7 +11,8 @@ from unittest.mock import patch
 
 from reelguard.evidence import Scrutiny
 from reelguard.settings import load_settings
-from worker.examine import examine, load_detectors
+from worker.detectors.loading import load_detectors
+from worker.examine import examine
 from worker.media.decoders import Decoders
 from worker.media.video import Video
 

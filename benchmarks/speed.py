@@ -19,7 +19,8 @@ import numpy as np
 from reelguard.judging import judge
 from reelguard.policy import load_policy
 from reelguard.settings import load_settings
-from worker.examine import examine, load_detectors
+from worker.detectors.loading import load_detectors
+from worker.examine import examine
 from worker.media.video import Video
 
 

@@ -38,8 +38,11 @@ class UnreadableError(ReelguardError):
 
 def describe(errors: Iterable[Mapping[str, Any]]) -> str:
     """Put pydantic's validation errors on one line, each with the key that it is about."""
-    lines = []
+    lines: list[str] = []
     for error in errors:
+        # A list whose only item is wrong is also called too short, which would mislead.
+        if lines and error["type"] == "too_short":
+            continue
         where = ".".join(str(part) for part in error["loc"])
         what = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
         what = what.removeprefix("Value error, ")

@@ -8,6 +8,8 @@ from reelguard.values import WHOLE_PICTURE, Box, Rounded, Value
 
 # Raise this when the same bytes and models would give other evidence than before.
 PIPELINE_VERSION = 1
+# The name, among a bundle's streams, of all of them together.
+FUSED = "fused"
 
 
 class Media(Value):
@@ -70,6 +72,20 @@ class Observation(Value):
         return max(found, key=lambda detection: detection.score, default=None)
 
 
+class StreamScore(Value):
+    """What one of a bundle's streams, or their fusion, made of one class."""
+
+    stream: str
+    label: str
+    score: Rounded | None
+    """Of the whole video. None if the stream had no input."""
+    seconds: tuple[Rounded | None, ...] = ()
+    """Of each second of playback, if the bundle scores seconds."""
+
+
+MotionSource = Literal["vectors", "flow", "both"]
+
+
 class Findings(Value):
     """One detector's part of the evidence."""
 
@@ -78,6 +94,9 @@ class Findings(Value):
     labels: tuple[str, ...]
     observations: tuple[Observation, ...]
     frames_scored: int
+    streams: tuple[StreamScore, ...] = ()
+    """Only a bundle has these. It sees every second alike, and takes no second looks."""
+    motion_source: MotionSource | None = None
 
     def sequences(self) -> list[list[Observation]]:
         """The observations in time order, apart for each track and for its hidden part."""

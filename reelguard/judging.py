@@ -1,10 +1,10 @@
 """Evidence and a policy in, a report out, and nothing else."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from reelguard.evidence import PIPELINE_VERSION, Evidence, Findings, Unreadable
+from reelguard.evidence import FUSED, PIPELINE_VERSION, Evidence, Findings, Model, Unreadable
 from reelguard.policy import Policy
 from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict
 from reelguard.segments import find_segments
@@ -14,23 +14,24 @@ from reelguard.values import clock_time
 MOST_REASONS = 20
 
 
-def judge(evidence: Evidence, policy: Policy) -> Report:
+def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) -> Report:
+    """`models` are the ones in use now, for evidence that may be older than they are."""
     segments = [s for findings in evidence.findings for s in find_segments(findings, policy)]
     segments.sort(key=lambda segment: (segment.hidden, segment.start, segment.track))
     reasons = [*_matches(segments), *map(_unread, evidence.coverage.unreadable[:MOST_REASONS])]
-    if lack := shortfall(evidence, policy):
+    if lack := shortfall(evidence, policy, models):
         reasons.append(Reason(code="needs_rescan", message=f"Examine the video again: {lack}"))
 
     verdict: Verdict = "review" if reasons else "safe"
     if any(segment.action == "flag" for segment in segments):
         verdict = "flagged"
-    scores = {findings.detector: _highest(findings, policy) for findings in evidence.findings}
     return Report(
         verdict=verdict,
-        score=max(scores.values(), default=0),
+        score=max((_highest(findings, policy) for findings in evidence.findings), default=0),
         reasons=tuple(reasons),
         checked=_checked(evidence, policy),
-        scores=dict(scores),
+        scores=dict(score for part in evidence.findings for score in _scores(part, policy)),
+        motion_source=next((f.motion_source for f in evidence.findings if f.motion_source), None),
         segments=tuple(segments),
         coverage=evidence.coverage,
         media=evidence.media,
@@ -39,18 +40,20 @@ def judge(evidence: Evidence, policy: Policy) -> Report:
     )
 
 
-def shortfall(evidence: Evidence, policy: Policy) -> str | None:
+def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) -> str | None:
     """Say why examining for this policy would have looked closer, if it would have."""
     had, needed = evidence.scrutiny, policy.scrutiny
     if evidence.pipeline != PIPELINE_VERSION:
         return "the evidence is from another version of the pipeline"
+    if newer := set(models) - {findings.model for findings in evidence.findings}:
+        return f"{', '.join(sorted(model.name for model in newer))} has not seen it"
     if unchecked := sorted(set(policy.labels) - set(_checked(evidence, policy))):
         return f"no detector looked for {', '.join(unchecked)}"
     if needed.floor < had.floor:
         return f"scores under {had.floor} were not recorded"
     dense_enough = had.second_look_every <= needed.second_look_every
     for findings in evidence.findings:
-        for sequence in findings.sequences():
+        for sequence in findings.sequences() if not findings.streams else ():
             first_looks = (seen.detections for seen in sequence if not seen.second_look)
             for pair in pairwise(first_looks):
                 if needed.wants_more(*pair) and not (dense_enough and had.wants_more(*pair)):
@@ -66,7 +69,18 @@ def _checked(evidence: Evidence, policy: Policy) -> tuple[str, ...]:
 def _highest(findings: Findings, policy: Policy) -> float:
     labels = policy.labels
     detections = (detection for seen in findings.observations for detection in seen.detections)
-    return max((d.score for d in detections if d.label in labels), default=0)
+    fused = (s.score or 0 for s in findings.streams if s.stream == FUSED and s.label in labels)
+    return max([0, *fused, *(d.score for d in detections if d.label in labels)])
+
+
+def _scores(findings: Findings, policy: Policy) -> Iterator[tuple[str, float | None]]:
+    if not findings.streams:
+        yield findings.detector, _highest(findings, policy)
+    # A bundle that the policy doesn't act on still shows what it would have said.
+    labels = set(policy.labels).intersection(findings.labels) or findings.labels
+    for stream in dict.fromkeys(part.stream for part in findings.streams):
+        own = (s.score for s in findings.streams if s.stream == stream and s.label in labels)
+        yield stream, max((score for score in own if score is not None), default=None)
 
 
 def _matches(segments: list[Segment]) -> Iterator[Reason]:

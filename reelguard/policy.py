@@ -1,18 +1,16 @@
 """Policies: which labels matter, and from what score."""
 
 import hashlib
-import tomllib
-from collections.abc import Collection
 from difflib import get_close_matches
 from importlib.resources import files
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
+from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
 from reelguard.errors import InvalidError, describe
 from reelguard.evidence import Scrutiny
-from reelguard.labels import NUDITY_LABELS
+from reelguard.toml import parse_toml, read_named_file
 from reelguard.values import Value
 
 BUILT_IN = ("default", "strict", "anatomy")
@@ -92,39 +90,40 @@ class Policy(Value):
         usual = Scrutiny(second_look_from=levels)
         return usual.model_copy(update={"floor": min(usual.floor, *levels.values())})
 
-    def require_known_labels(self, known: Collection[str] = NUDITY_LABELS) -> None:
+    def require_known_labels(self, catalogue: Catalogue) -> None:
+        known = catalogue.labels
         for label in self.labels:
             if label not in known:
                 close = get_close_matches(label.lower(), known, n=1)
-                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known)}."
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known[:40])}."
                 raise InvalidError("invalid_policy", f"Unknown label {label!r}. {hint}")
 
 
 def parse_policy(toml: bytes) -> Policy:
     try:
-        policy = Policy.model_validate(tomllib.loads(toml.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise InvalidError("invalid_policy", "The policy must be saved as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidError("invalid_policy", f"The policy is not valid TOML: {error}") from None
+        return Policy.model_validate(parse_toml(toml, "policy"))
     except ValidationError as error:
         raise InvalidError("invalid_policy", describe(error.errors())) from None
-    policy.require_known_labels()
-    return policy
 
 
-def built_in_policy(name: str) -> Policy:
-    return parse_policy(files("reelguard").joinpath("policies", f"{name}.toml").read_bytes())
+def built_in_policy(name: str, catalogue: Catalogue) -> Policy:
+    """With the labels of the detectors that are loaded: its first rule takes a bundle's classes."""
+    policy = parse_policy(files("reelguard").joinpath("policies", f"{name}.toml").read_bytes())
+    rules = []
+    for rule in policy.rules:
+        added = catalogue.harmful if rule is policy.rules[0] else ()
+        labels = [label for label in (*rule.labels, *added) if label in catalogue.labels]
+        if labels:
+            rules.append(rule.model_copy(update={"labels": tuple(dict.fromkeys(labels))}))
+    if not rules:
+        message = f"The policy {name!r} checks none of the loaded detectors' labels: write one."
+        raise InvalidError("invalid_policy", message)
+    return policy.model_copy(update={"rules": tuple(rules)})
 
 
-def load_policy(name_or_file: str) -> Policy:
+def load_policy(name_or_file: str, catalogue: Catalogue = DEFAULT_CATALOGUE) -> Policy:
     if name_or_file in BUILT_IN:
-        return built_in_policy(name_or_file)
-    try:
-        return parse_policy(Path(name_or_file).read_bytes())
-    except OSError as error:
-        raise InvalidError(
-            "unknown_policy",
-            f"{name_or_file!r} is not a built-in policy ({', '.join(BUILT_IN)}) "
-            f"or a file that can be read ({error.strerror}).",
-        ) from None
+        return built_in_policy(name_or_file, catalogue)
+    policy = parse_policy(read_named_file(name_or_file, "policy", BUILT_IN))
+    policy.require_known_labels(catalogue)
+    return policy

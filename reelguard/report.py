@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from reelguard.evidence import Coverage, Media, Model
+from reelguard.evidence import Coverage, Media, Model, MotionSource
 from reelguard.policy import Action
 from reelguard.values import Box, Rounded, Value
 
@@ -92,6 +92,9 @@ class Report(Value):
     checked: tuple[str, ...]
     """The labels that the verdict speaks for."""
     scores: dict[str, Rounded | None]
+    """By detector, and for a bundle by stream and `fused`. A stream with no input is null."""
+    motion_source: MotionSource | None = None
+    """Whether a bundle's motion came from the codec's vectors or from optical flow."""
     segments: tuple[Segment, ...]
     coverage: Coverage
     media: Media

@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ByteSize, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, ByteSize, Field, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reelguard.errors import InvalidError, TooLargeError, describe
 
@@ -15,6 +15,10 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _split(value: object) -> object:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="REELGUARD_", env_ignore_empty=True, frozen=True)
 
@@ -22,6 +26,12 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     data_dir: Path = Path("data")
     database_url: str | None = None
+
+    models: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
+    nudity: bool = True
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    weights_dir: Path | None = None
+    cache_dir: Path = Field(default_factory=lambda: Path.home() / ".cache" / "reelguard")
 
     max_upload_bytes: ByteSize = Field(ByteSize(20 * 2**30), gt=0)
     max_duration_seconds: float = Field(12 * 3600, gt=0)

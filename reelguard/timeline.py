@@ -12,6 +12,8 @@ from reelguard.values import Value
 class Series(Value):
     detector: str
     label: str
+    stream: str | None = None
+    """Which of a bundle's streams, or `fused`."""
     scores: tuple[float | None, ...]
     """Item n is the highest score during second n, or null if no picture was examined in it."""
 
@@ -41,6 +43,13 @@ def build_timeline(evidence: Evidence, checked: tuple[str, ...]) -> Timeline:
     length = max(1, math.ceil(evidence.media.duration))
     series: list[Series] = []
     for findings in evidence.findings:
+        if findings.streams:
+            series += [
+                Series(detector=findings.detector, label=s.label, stream=s.stream, scores=padded)
+                for s in findings.streams
+                if (padded := (s.seconds + (None,) * length)[:length])
+            ]
+            continue
         blank: list[float | None] = [None] * length
         peaks: dict[str, dict[int, float]] = defaultdict(dict)
         for seen in findings.observations:

@@ -8,7 +8,8 @@ from reelguard.judging import judge
 from reelguard.policy import parse_policy
 from reelguard.settings import Settings
 from tests.footage import face_during, film
-from worker.examine import examine, load_detectors
+from worker.detectors.loading import load_detectors
+from worker.examine import examine
 from worker.media.video import Video
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -15,7 +15,7 @@ from reelguard.ledger.queue import Queue
 from reelguard.logs import configure_logging
 from reelguard.settings import Settings
 from reelguard.storage import Storage
-from worker.examine import load_detectors
+from worker.detectors.loading import load_detectors
 from worker.runner import Runner
 
 # For jobs that become due with no wake-up, such as retries.

@@ -3,15 +3,9 @@
 from collections.abc import Sequence
 
 from reelguard.evidence import PIPELINE_VERSION, Evidence, Scrutiny
-from reelguard.settings import Settings
 from worker.detectors.detector import Detector
-from worker.detectors.nudity import NudityDetector
 from worker.media.stretch import Needs
 from worker.media.video import Video
-
-
-def load_detectors(settings: Settings) -> list[Detector]:
-    return [NudityDetector(settings.precision)]
 
 
 def examine(video: Video, detectors: Sequence[Detector], scrutiny: Scrutiny) -> Evidence:

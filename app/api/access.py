@@ -81,4 +81,6 @@ async def _authenticate(request: Request) -> Caller:
     if not tenant:
         message = "The key is unknown or revoked." if given else "Send Authorization: Bearer KEY."
         raise HttpError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
-    return Caller(service, tenant, Jobs(database, tenant), Policies(database, tenant))
+    return Caller(
+        service, tenant, Jobs(database, tenant), Policies(database, tenant, service.catalogue)
+    )

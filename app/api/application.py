@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from app.api import health, jobs, policies
+from app.api import health, jobs, models, policies
 from app.api.problems import Problem, answer_with_problems
 from app.api.service import Service
 
@@ -20,7 +20,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for router in (jobs.router, policies.router, health.router):
+    for router in (jobs.router, policies.router, models.router, health.router):
         app.include_router(router)
     answer_with_problems(app)
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()

@@ -102,7 +102,7 @@ def rejudge_job(
     name = body.policy if body else policy
     if name is None:
         raise InvalidError("invalid_request", 'Name a policy, as in {"policy": "strict"}.')
-    job = caller.jobs.rejudge(job_id, caller.policies.chosen(name))
+    job = caller.jobs.rejudge(job_id, caller.policies.chosen(name), caller.service.catalogue.models)
     tidy(caller.service.storage, caller.tenant, job.id, job)
     if not job.ended:
         response.status_code = 202

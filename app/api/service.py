@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from reelguard.catalogue import Catalogue
 from reelguard.ledger.database import Database
 from reelguard.settings import Settings
 from reelguard.storage import Storage
@@ -11,6 +12,7 @@ from reelguard.storage import Storage
 @dataclass(frozen=True)
 class Service:
     settings: Settings
+    catalogue: Catalogue
     database: Database
     storage: Storage
     wake_workers: Callable[[], None]

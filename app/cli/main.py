@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reelguard.errors import ReelguardError
-from reelguard.settings import load_settings
+from reelguard.extras import require_torch
+from reelguard.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from reelguard.ledger.database import Database
@@ -27,6 +28,23 @@ cli.add_typer(keys_cli, name="keys")
 DataDir = Annotated[
     Path | None, typer.Option(help="Where records and uploads are kept.", show_default="./data")
 ]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", help="A bundle, or a timm classifier's folder or hub name. Repeatable."
+    ),
+]
+Nudity = Annotated[bool | None, typer.Option(help="Whether NudeNet runs.", show_default="on")]
+Data = Annotated[
+    Path, typer.Argument(help="A folder for each class, or a CSV of path, label, group.")
+]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", help="Change the recipe, as in size=112. Repeatable.")
+]
+FromScratch = Annotated[bool, typer.Option("--from-scratch", help="Use no pretrained weights.")]
+Weights = Annotated[Path | None, typer.Option(help="A folder of pretrained weights.")]
+Backbones = Annotated[Path | None, typer.Option(help="Reuse this bundle's stream networks.")]
+CacheDir = Annotated[Path | None, typer.Option(show_default="~/.cache/reelguard")]
 
 
 @contextmanager
@@ -43,12 +61,14 @@ def serve(
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8000")] = None,
     data_dir: DataDir = None,
+    models: Models = None,
+    nudity: Nudity = None,
 ) -> None:
     """Run the API and its workers. The first start writes a key to admin.key in the data folder."""
     from app.cli.serve import serve
 
     with _usage_errors():
-        serve(load_settings(host=host, port=port, data_dir=data_dir))
+        serve(_detecting(models, nudity, host=host, port=port, data_dir=data_dir))
 
 
 @cli.command()
@@ -60,14 +80,73 @@ def scan(
         str, typer.Option(help="default, strict, anatomy or a TOML file.")
     ] = "default",
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each file.")] = False,
+    models: Models = None,
+    nudity: Nudity = None,
 ) -> None:
     """Judge videos with no server. Exit status: 0 all safe, 1 any not safe, 3 any unreadable."""
     from app.cli.scan import scan
+    from reelguard.catalogue import Catalogue
     from reelguard.policy import load_policy
 
     with _usage_errors():
-        status = scan(paths, load_policy(policy), load_settings(), as_json)
+        settings = _detecting(models, nudity)
+        status = scan(paths, load_policy(policy, Catalogue.of(settings)), settings, as_json)
     raise typer.Exit(status)
+
+
+@cli.command()
+def train(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The new bundle's folder.")],
+    recipe: Annotated[str, typer.Option(help="A built-in name or a TOML file.")] = "three-stream",
+    changes: Changes = None,
+    from_scratch: FromScratch = False,
+    weights: Weights = None,
+    backbones: Backbones = None,
+    cache_dir: CacheDir = None,
+) -> None:
+    """Train a bundle on labelled videos. After an interruption, the same command resumes."""
+    from reelguard.recipe import load_recipe
+
+    with _usage_errors():
+        chosen = load_recipe(recipe, changes or (), from_scratch)
+        require_torch("Training")
+        from app.cli.learning import train
+
+        train(data, chosen, out, backbones, load_settings(weights_dir=weights, cache_dir=cache_dir))
+
+
+@cli.command()
+def evaluate(
+    data: Data,
+    recipes: Annotated[
+        list[str] | None, typer.Option("--recipe", help="A name, a pattern or a file. Repeatable.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="Test this trained bundle instead.")] = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="5x2, 5-fold, 90/5/5 or given.", show_default="the recipe's")
+    ] = None,
+    report: Annotated[Path, typer.Option(help="Where the HTML goes.")] = Path("evaluation.html"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    changes: Changes = None,
+    from_scratch: FromScratch = False,
+    weights: Weights = None,
+    backbones: Backbones = None,
+    cache_dir: CacheDir = None,
+) -> None:
+    """Cross-validate recipes and compare them, or test a trained bundle."""
+    from reelguard.recipe import load_recipes
+
+    if model and (recipes or protocol or changes or from_scratch or backbones):
+        raise typer.BadParameter("it tests a bundle as it is, with no recipe", param_hint="--model")
+    with _usage_errors():
+        changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
+        subject = model or load_recipes(recipes or ["three-stream"], changes, from_scratch)
+        require_torch("Evaluating")
+        from app.cli.learning import evaluate
+
+        settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
+        evaluate(data, subject, backbones, report, as_json, settings)
 
 
 @cli.command()
@@ -109,6 +188,12 @@ def revoke_key(
     """Stop a key from working, at once."""
     with _usage_errors():
         _keys(data_dir).revoke(key_id)
+
+
+def _detecting(models: list[str] | None, nudity: bool | None, **options: object) -> Settings:
+    from app.cli.models import with_model_folders
+
+    return with_model_folders(load_settings(models=models or None, nudity=nudity, **options))
 
 
 def _database(data_dir: Path | None) -> "Database":

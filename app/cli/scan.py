@@ -1,17 +1,16 @@
 """`reelguard scan`: verdicts with no server."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from app.cli.files import find_files, is_bystander
+from app.cli.terminal import Terminal, printable
 from reelguard.errors import InvalidError, ReelguardError, UnreadableError
 from reelguard.judging import judge
 from reelguard.policy import Policy
@@ -19,7 +18,8 @@ from reelguard.report import Report
 from reelguard.settings import Settings
 from reelguard.values import clock_time
 from worker.detectors.detector import Detector
-from worker.examine import examine, load_detectors
+from worker.detectors.loading import load_detectors
+from worker.examine import examine
 from worker.media.video import Video
 
 _COLOURS = {"safe": "green", "review": "yellow", "flagged": "red", "unreadable": "magenta"}
@@ -31,16 +31,16 @@ Result = Report | ReelguardError
 def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: bool) -> int:
     """Returns the exit status."""
     files = list(find_files(paths))
-    out, err = Console(soft_wrap=True), Console(stderr=True, soft_wrap=True)
+    out, err = Console(soft_wrap=True), Terminal()
     judge_file = partial(_judge_file, load_detectors(settings), policy, settings)
     counts: Counter[str] = Counter()
     for number, (path, named) in enumerate(files, 1):
-        with _progress_bar(err) as bar:
-            task = bar.add_task(f"{number}/{len(files)} {_printable(path.name)[:40]}", total=1)
+        with err.bar() as bar:
+            task = bar.add_task(f"{number}/{len(files)} {printable(path.name)[:40]}", total=1)
             result = judge_file(path, lambda done: bar.update(task, completed=done))  # noqa: B023
         if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
             counts["skipped"] += 1
-            err.print(Text(f"{'skipped':<11}{_printable(str(path))}  {result.message}", "dim"))
+            err.say(f"{'skipped':<11}{path}  {result.message}")
             continue
         counts[_word(result)] += 1
         if as_json:
@@ -79,17 +79,6 @@ def _judge_file(
         return UnreadableError("internal_error", f"Reelguard met an error of its own: {error!r}")
 
 
-def _progress_bar(console: Console) -> Progress:
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    return Progress(
-        *columns,
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
-
-
 def _word(result: Result) -> str:
     return result.verdict if isinstance(result, Report) else "unreadable"
 
@@ -102,20 +91,16 @@ def _document(result: Result) -> dict[str, object]:
 
 def _summary(path: Path, result: Result) -> Text:
     word = _word(result)
-    text = Text.assemble((f"{word:<11}", f"bold {_COLOURS[word]}"), _printable(str(path)))
+    text = Text.assemble((f"{word:<11}", f"bold {_COLOURS[word]}"), printable(str(path)))
     if isinstance(result, Report):
         media, examined = result.media, clock_time(round(result.coverage.examined))
         length = f"{examined} of {clock_time(round(media.duration))} examined"
         facts = f"{media.width}x{media.height}, {length if media.duration else 'still'}"
-        text.append(f"  {facts}, score {result.score:.2f}", "dim")
+        scores = (f"{name} {x:.2f}" for name, x in result.scores.items() if x is not None)
+        text.append(f"  {facts}; {printable(', '.join(scores))}", "dim")
         lines = [reason.message for reason in result.reasons]
     else:
         lines = [result.message]
     if len(lines) > MOST_REASONS:
         lines[MOST_REASONS:] = ["and more: --json lists them all"]
-    return text.append("".join(f"\n{'':<11}{_printable(line)}" for line in lines))
-
-
-def _printable(text: str) -> str:
-    """A file's name must not move the cursor, or fake a line of output."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text.append("".join(f"\n{'':<11}{printable(line)}" for line in lines))

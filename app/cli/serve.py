@@ -14,6 +14,7 @@ import uvicorn
 from app.api.application import create_app
 from app.api.service import Service
 from app.cli.supervisor import Supervisor
+from reelguard.catalogue import Catalogue
 from reelguard.errors import ConflictError
 from reelguard.ledger.database import Database
 from reelguard.ledger.keys import DEFAULT_TENANT, Keys, new_secret
@@ -26,6 +27,7 @@ FIRST_KEY = "admin.key"
 
 def serve(settings: Settings) -> None:
     configure_logging()
+    catalogue = Catalogue.of(settings)
     # Uvicorn raises these again once it has stopped, and the workers must be stopped after that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     database, storage = Database(settings), Storage(settings)
@@ -35,7 +37,13 @@ def serve(settings: Settings) -> None:
         _ensure_first_key(Keys(database), key_file)
         with Supervisor(settings, database, storage) as workers:
             service = Service(
-                settings, database, storage, workers.wake, workers.ready, lambda: server.should_exit
+                settings,
+                catalogue,
+                database,
+                storage,
+                workers.wake,
+                workers.ready,
+                lambda: server.should_exit,
             )
             config = uvicorn.Config(
                 create_app(service), log_level="warning", timeout_graceful_shutdown=2

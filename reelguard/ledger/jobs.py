@@ -1,5 +1,6 @@
 """One tenant's jobs."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from reelguard.errors import ConflictError, NotFoundError
-from reelguard.evidence import Evidence
+from reelguard.evidence import Evidence, Model
 from reelguard.job import Job, JobOptions, Outcome, Status, Text
 from reelguard.judging import judge, shortfall
 from reelguard.ledger.database import Database
@@ -130,10 +131,10 @@ class Jobs:
             start_over(row)
             return as_job(row)
 
-    def rejudge(self, job_id: str, policy: Policy) -> Job:
+    def rejudge(self, job_id: str, policy: Policy, models: Collection[Model]) -> Job:
         """Add a report from the stored evidence, or queue the job if that isn't enough."""
         evidence_id, evidence = self.evidence(job_id)
-        report, lacking = judge(evidence, policy), shortfall(evidence, policy)
+        report, lacking = judge(evidence, policy, models), shortfall(evidence, policy, models)
         with self._database.writing() as session:
             row = self._row(session, job_id)
             _require(row, ("done",), "judged again")

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
 from reelguard.errors import ConflictError, InvalidError, NotFoundError
 from reelguard.ledger.database import Database
 from reelguard.ledger.tables import PolicyRow
@@ -10,31 +11,36 @@ from reelguard.policy import BUILT_IN, Policy, built_in_policy
 
 
 class Policies:
-    def __init__(self, database: Database, tenant: str) -> None:
-        self._database, self._tenant = database, tenant
+    def __init__(
+        self, database: Database, tenant: str, catalogue: Catalogue = DEFAULT_CATALOGUE
+    ) -> None:
+        self._database, self._tenant, self._catalogue = database, tenant, catalogue
 
     def all(self) -> list[Policy]:
         query = select(PolicyRow.body).filter_by(tenant=self._tenant).order_by(PolicyRow.name)
         with self._database.reading() as session:
             own = map(Policy.model_validate, session.scalars(query))
-            return [*map(built_in_policy, BUILT_IN), *own]
+            return [*map(self.get, BUILT_IN if self._catalogue.serves_built_ins else ()), *own]
 
     def get(self, name: str) -> Policy:
         if name in BUILT_IN:
-            return built_in_policy(name)
+            return built_in_policy(name, self._catalogue)
         with self._database.reading() as session:
             return Policy.model_validate(self._row(session, name).body)
 
     def chosen(self, name: str) -> Policy:
         """As `get`, for a name given as an option, where an unknown one is the request's fault."""
         try:
-            return self.get(name)
+            policy = self.get(name)
         except NotFoundError as error:
             raise InvalidError("unknown_policy", error.message) from None
+        # It may name the classes of a bundle that is no longer loaded.
+        policy.require_known_labels(self._catalogue)
+        return policy
 
     def save(self, policy: Policy, replace: bool) -> None:
         _require_own(policy.name)
-        policy.require_known_labels()
+        policy.require_known_labels(self._catalogue)
         body = policy.model_dump(mode="json")
         with self._database.writing() as session:
             existing = session.get(PolicyRow, (self._tenant, policy.name))

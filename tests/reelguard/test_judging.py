@@ -15,7 +15,7 @@ from reelguard.evidence import (
     Unreadable,
 )
 from reelguard.judging import judge
-from reelguard.labels import NUDITY_LABELS
+from reelguard.nudenet import NUDITY_LABELS
 from reelguard.policy import Policy, Rule, load_policy
 from reelguard.timeline import build_timeline
 

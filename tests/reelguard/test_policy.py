@@ -45,9 +45,10 @@ def test_thresholds_left_out_are_the_default_policys(extra, lowest, score, actio
     ],
     ids=lambda value: value[-20:],
 )
-def test_mistake_in_a_policy_is_named(toml, named):
+def test_mistake_in_a_policy_is_named(tmp_path, toml, named):
+    (tmp_path / "policy.toml").write_text(toml)
     with pytest.raises(InvalidError) as caught:
-        parse_policy(toml.encode())
+        load_policy(str(tmp_path / "policy.toml"))
     assert named in caught.value.message
 
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from reelguard.labels import NUDITY_LABELS
+from reelguard.nudenet import NUDITY_LABELS, nudenet_weights
 from tests.footage import portrait, scene
-from worker.detectors.nudity import NudityDetector, weights_path
-from worker.runtimes.cpu import CpuNetwork
+from worker.detectors.nudity import NudityDetector
+from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def test_scores_equal_onnx_runtimes_on_the_same_pixels(makers, precision, tolera
     pixels = cv2.resize(scene(face=True), size)
     scaled = pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255
     theirs = makers.NudeDetector().onnx_session.run(None, {"images": scaled})[0][0]
-    ours = CpuNetwork(weights_path(), precision).run(pixels)
+    ours = CpuNetwork(nudenet_weights(), precision, prepare=take_rgb_bytes).run(pixels[None])[0][0]
     assert theirs[4:].max() > 0.4
     assert ours[4:].max(axis=1) == pytest.approx(theirs[4:].max(axis=1), abs=tolerance)
 

@@ -7,13 +7,13 @@ import pytest
 from tests.footage import HEIGHT, face_during, film, scene, set_edits, tone
 from tests.reading import LOOKS, read
 from worker.media.sound import RATE
-from worker.media.stretch import Needs, Request
+from worker.media.stretch import Needs, Request, View
 
-TICKS = Needs(ticks=frozenset([224]), motion=True, sound=True)
+TICKS = Needs(ticks=frozenset([View(224)]), motion=True, sound=True)
 
 
 def velocity(tick):
-    return np.median(tick.motion.velocities, axis=0)
+    return np.median(tick.vectors, axis=(0, 1))
 
 
 @pytest.mark.parametrize(
@@ -41,17 +41,17 @@ def test_vectors_turn_with_the_picture(tmp_path):
     assert velocity(read(path, TICKS).ticks[2]) == pytest.approx((-60 / HEIGHT, 0), abs=0.03)
 
 
-def test_codec_that_exports_no_vectors_gives_ticks_without_motion(tmp_path):
+def test_codec_that_exports_no_vectors_gives_ticks_without_any(tmp_path):
     ticks = read(film(tmp_path / "v.webm", codec="libvpx-vp9"), TICKS).ticks
-    assert [tick.motion for tick in ticks] == [None] * 6
+    assert [tick.vectors for tick in ticks] == [None] * 6
 
 
 def test_ticks_are_the_same_whatever_else_is_asked_for(faceless):
     alone = read(faceless, TICKS, threads=1).ticks
     beside = read(faceless, Needs.of_all([TICKS, LOOKS]), threads=4).ticks
     for one, other in zip(alone, beside, strict=True):
-        assert np.array_equal(one.views[224], other.views[224])
-        assert np.array_equal(one.motion.velocities, other.motion.velocities)
+        assert np.array_equal(one.views[View(224)], other.views[View(224)])
+        assert np.array_equal(one.vectors, other.vectors)
 
 
 def test_held_frame_gives_a_tick_for_each_of_its_seconds(tmp_path):
@@ -62,7 +62,9 @@ def test_held_frame_gives_a_tick_for_each_of_its_seconds(tmp_path):
 
 def test_ticks_follow_the_edit_list(tmp_path):
     path = set_edits(film(tmp_path / "v.mp4", seconds=12), (2, 0), (3, 7))
-    assert [tick.second for tick in read(path, TICKS).ticks] == list(range(5))
+    ticks = read(path, TICKS).ticks
+    assert [tick.second for tick in ticks if not tick.hidden] == list(range(5))
+    assert len([tick for tick in ticks if tick.hidden]) == pytest.approx(7, abs=1)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "webm"])

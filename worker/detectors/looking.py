@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from reelguard.evidence import Detection, Findings, Model, Observation, Scrutiny
-from worker.detectors.change import has_changed
+from worker.media.change import has_changed
 from worker.media.display import Pixels
 from worker.media.stretch import Look, Needs, Request, Stretch
 

@@ -1,29 +1,21 @@
 """NudeNet: 18 body-part labels, with boxes."""
 
-import hashlib
 from collections.abc import Iterator
-from importlib.metadata import distribution
-from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from reelguard.evidence import Detection, Model, Scrutiny
-from reelguard.labels import NUDITY_LABELS
+from reelguard.evidence import Detection, Scrutiny
+from reelguard.nudenet import NUDITY_LABELS, nudenet_model, nudenet_weights
 from worker.detectors.looking import LookWatcher
 from worker.media.display import Pixels
-from worker.runtimes.cpu import CpuNetwork
+from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
 STRIDE = 32
 SAME_OBJECT = 0.45
 MOST_PER_LABEL = 5
-
-
-def weights_path() -> Path:
-    # Importing the package would load ONNX Runtime too, for nothing.
-    return Path(str(distribution("nudenet").locate_file("nudenet/320n.onnx")))
 
 
 class NudityDetector:
@@ -32,10 +24,8 @@ class NudityDetector:
     size = 320
 
     def __init__(self, precision: Literal["auto", "f32"] = "auto") -> None:
-        weights = weights_path()
-        digest = hashlib.sha256(weights.read_bytes()).hexdigest()
-        self.model = Model(name="nudenet-320n", version=digest[:12])
-        self._network = CpuNetwork(weights, precision)
+        self.model = nudenet_model()
+        self._network = CpuNetwork(nudenet_weights(), precision, prepare=take_rgb_bytes)
 
     def begin(self, scrutiny: Scrutiny) -> LookWatcher:
         return LookWatcher(self, scrutiny)
@@ -44,7 +34,7 @@ class NudityDetector:
         height, width = pixels.shape[:2]
         # Its makers pad to a square, which is nearly twice the work on a wide picture.
         padded = np.pad(pixels, ((0, -height % STRIDE), (0, -width % STRIDE), (0, 0)))
-        return tuple(_interpret(self._network.run(padded), width, height, floor))
+        return tuple(_interpret(self._network.run(padded[None])[0][0], width, height, floor))
 
 
 def _interpret(

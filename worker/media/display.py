@@ -1,7 +1,7 @@
 """How a stored frame is shown: its turn, mirroring and pixel aspect."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import av
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 # Rows, columns and RGB.
 Pixels = NDArray[np.uint8]
+Number = TypeVar("Number", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Orientation:
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
-    def apply(self, pixels: Pixels) -> Pixels:
+    def apply(self, pixels: NDArray[Number]) -> NDArray[Number]:
         if self.transpose:
             pixels = pixels.swapaxes(0, 1)
         return np.ascontiguousarray(

@@ -53,9 +53,16 @@ class EditList:
         entries = self._starts + GRAZE
         return [float(time) for time in entries[(entries >= start) & (entries < end)]]
 
-    def seconds(self, start: float, end: float) -> Iterator[tuple[int, float]]:
-        """Each whole second of playback in this range, with its stored time."""
+    def seconds(self, start: float, end: float) -> Iterator[tuple[int, bool, float]]:
+        """Each whole second in this range, whether it is hidden, and its stored time."""
         for edit in self.touching(start, end):
             first, last = max(start, edit.start) + edit.shift, min(end, edit.end) + edit.shift
-            for second in range(max(0, math.ceil(first - GRAZE)), math.ceil(last - GRAZE)):
-                yield second, second - edit.shift + GRAZE
+            for second in _whole(first, last):
+                yield second, False, second - edit.shift + GRAZE
+        for second in _whole(start, end):
+            if not self.touching(second - GRAZE, second + GRAZE):
+                yield second, True, second + GRAZE
+
+
+def _whole(start: float, end: float) -> range:
+    return range(max(0, math.ceil(start - GRAZE)), math.ceil(end - GRAZE))

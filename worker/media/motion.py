@@ -1,6 +1,6 @@
 """The codec's motion vectors, on one scale whatever the video's size, rate and rotation."""
 
-from dataclasses import dataclass
+from itertools import product
 from typing import cast
 
 import av
@@ -11,38 +11,31 @@ from numpy.typing import NDArray
 
 from worker.media.display import Display
 
-
-@dataclass(frozen=True)
-class Motion:
-    """A row for each block, with x then y as displayed."""
-
-    centres: NDArray[np.float32]
-    """Fractions of the picture."""
-    sizes: NDArray[np.float32]
-    velocities: NDArray[np.float32]
-    """Picture heights a second. Positive is to the right and down."""
+# Rows, columns, then dx and dy as displayed, in picture heights a second to the right and down.
+Field = NDArray[np.float32]
+# FFmpeg exports blocks of one or two of these a side.
+CELL = 8
 
 
-def read_motion(frame: av.VideoFrame, display: Display, since_reference: float) -> Motion | None:
+def read_vectors(frame: av.VideoFrame, display: Display, since_reference: float) -> Field | None:
     """None unless this is a P-frame of a codec that exports its vectors."""
     exported = cast(MotionVectors | None, frame.side_data.get("MOTION_VECTORS"))
-    if exported is None or frame.pict_type != PictureType.P or since_reference <= 0:
+    if exported is None or frame.pict_type != PictureType.P:
         return None
     blocks = exported.to_ndarray()
-    stored = (frame.width, frame.height)
-    centres = np.column_stack([blocks["dst_x"], blocks["dst_y"]]) / stored
-    sizes = np.column_stack([blocks["w"], blocks["h"]]) / stored
     # A vector points at where its block came from.
     moved = -np.column_stack([blocks["motion_x"], blocks["motion_y"]])
     pixels = moved / blocks["motion_scale"][:, None] * (display.pixel_aspect, 1)
     velocities = pixels / display.size(frame)[1] / since_reference
 
+    rows, columns = -(-frame.height // CELL), -(-frame.width // CELL)
+    field = np.zeros((rows, columns, 2), np.float32)
+    width, height = blocks["w"].astype(int), blocks["h"].astype(int)
+    # dst_x and dst_y are the block's centre. Paint the cell at each of its corners.
+    for down, right in product((-height // 2, height // 2 - 1), (-width // 2, width // 2 - 1)):
+        row, column = (blocks["dst_y"] + down) // CELL, (blocks["dst_x"] + right) // CELL
+        field[row.clip(0, rows - 1), column.clip(0, columns - 1)] = velocities
+
     turn = display.orientation
-    if turn.transpose:
-        centres, sizes, velocities = centres[:, ::-1], sizes[:, ::-1], velocities[:, ::-1]
-    flipped = np.array([turn.flip_x, turn.flip_y])
-    return Motion(
-        np.where(flipped, 1 - centres, centres).astype(np.float32),
-        sizes.astype(np.float32),
-        np.where(flipped, -velocities, velocities).astype(np.float32),
-    )
+    field = turn.apply(field[..., ::-1] if turn.transpose else field)
+    return field * np.array([-1 if turn.flip_x else 1, -1 if turn.flip_y else 1], np.float32)

@@ -10,8 +10,11 @@ import av
 
 from worker.media.coverage import Loss
 from worker.media.decoder import Decoded, Decoder
-from worker.media.planning import GAP, TICK_REACH, Plan
+from worker.media.planning import GAP, Part, Plan
 from worker.media.track import Gop, Sample
+
+# How far the next frame may be, to stand in for a packet that gave none, such as a second field.
+STAND_IN = 0.25
 
 
 class PlanFailedError(Exception):
@@ -25,7 +28,7 @@ class Pick:
     start: float
     end: float
     look: bool = False
-    seconds: Sequence[int] = ()
+    parts: Sequence[Part] = ()
     spare: bool = False
 
 
@@ -33,7 +36,7 @@ def follow(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[Pick]:
     """Skip the frames that nothing needs, and stop after the last that is wanted."""
     wanted = plan.wanted_in(gop)
     stop = max(index for index, sample in enumerate(gop.samples) if sample in wanted) + 1
-    if plan.ticks:
+    if plan.parts:
         # A tick's motion vectors come out only when the next anchor pushes its frame out.
         stop = next((n + 1 for n, s in enumerate(gop.samples) if n >= stop and s.anchor), stop)
     missing, shown = set(wanted), -math.inf
@@ -43,8 +46,8 @@ def follow(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[Pick]:
         shown = sample.start
         if sample in missing:
             missing.remove(sample)
-            look, seconds = sample in plan.looks, plan.ticks.get(sample, ())
-            yield Pick(sample, frame, sample.start, sample.end, look, seconds)
+            look, parts = sample in plan.looks, plan.parts.get(sample, ())
+            yield Pick(sample, frame, sample.start, sample.end, look, parts)
     if missing or any(gop.owns(sample) for sample, _ in decoder.faults):
         raise PlanFailedError
 
@@ -56,14 +59,14 @@ class Walk:
         self, decoder: Decoder, looked: float | None = None, spare_every: float = math.inf
     ) -> None:
         self.decoder, self._spare_every = decoder, spare_every
-        self._due: deque[tuple[float, bool, Sequence[int]]] = deque()
+        self._due: deque[tuple[float, bool, Sequence[Part]]] = deque()
         self._held: Pick | None = None
         self._looked = self._spared = -math.inf if looked is None else looked
         self._first = math.inf
 
     def step(self, plan: Plan, gop: Gop) -> Iterator[Pick]:
         for sample in sorted(plan.wanted_in(gop), key=lambda sample: sample.start):
-            self._due.append((sample.start, sample in plan.looks, plan.ticks.get(sample, ())))
+            self._due.append((sample.start, sample in plan.looks, plan.parts.get(sample, ())))
         decoded: Iterator[Decoded] = self.decoder.feed(gop.samples)
         if not gop.continued:
             decoded = chain(decoded, self.decoder.drain())
@@ -95,11 +98,10 @@ class Walk:
         start = max(sample.start, self._held.start if self._held else -math.inf)
         pick = Pick(sample, frame, start, max(start, sample.end))
         while self._due and self._due[0][0] <= start:
-            due, look, seconds = self._due.popleft()
+            due, look, parts = self._due.popleft()
             pick.look |= look
-            # A second whose own frame was lost is not given another second's.
-            if start - due <= TICK_REACH:
-                pick.seconds = [*pick.seconds, *seconds]
+            if start - due <= STAND_IN:
+                pick.parts = [*pick.parts, *parts]
         if self._held:
             yield from self._release(self._held, start)
         self._held = pick
@@ -112,5 +114,5 @@ class Walk:
             self._looked = pick.end
         if pick.look or pick.spare:
             self._spared = pick.end
-        if pick.look or pick.spare or pick.seconds:
+        if pick.look or pick.spare or pick.parts:
             yield pick

@@ -16,11 +16,13 @@ from worker.media.coverage import Loss
 from worker.media.decoder import Decoder
 from worker.media.decoders import Decoders
 from worker.media.display import Display, Orientation, Pixels
-from worker.media.motion import read_motion
+from worker.media.frames import Frames
+from worker.media.motion import read_vectors
 from worker.media.picking import Pick, PlanFailedError, Walk, follow
-from worker.media.planning import Frames, Plan
+from worker.media.planning import Plan, fill, make_plan
 from worker.media.rendering import Renderer, zoom
-from worker.media.stretch import Look, Needs, Request, Stretch, Tick
+from worker.media.stretch import Look, Needs, Request, Stretch
+from worker.media.ticks import Order, order_ticks
 from worker.media.track import Gop, Track
 
 
@@ -28,7 +30,6 @@ from worker.media.track import Gop, Track
 class Harvest:
     looks: list[Look] = field(default_factory=list)
     spares: list[Look] = field(default_factory=list)
-    ticks: list[Tick] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
 
 
@@ -53,6 +54,7 @@ class TrackReader:
         self._decoders = Decoders(context, settings, needs.motion, pulse)
         self._own = self._decoders.own
         self._chain: Walk | None = None
+        self._late: list[Order] = []
         self._local = threading.local()
         self._display = Display(Orientation(), track.pixel_aspect or 1)
         self.size: tuple[int, int] | None = None
@@ -74,15 +76,21 @@ class TrackReader:
         return gops[0].chained or not self._track.restartable
 
     def read(self, gops: Sequence[Gop]) -> Reading:
-        frames = Frames(gops)
-        plan = frames.plan(self._track.edits, ticks=bool(self._needs.ticks))
+        frames, edits = Frames(gops), self._track.edits
+        orders = order_ticks(frames, edits, self._needs)
+        plan = make_plan(frames, edits, orders)
         if self.in_order(gops):
             harvest = self._read_chained(plan, gops[0])
             more = partial(self._more_from_spares, harvest.spares)
+            # A piece's last frames come out of the decoder with the next piece.
+            orders, self._late = (
+                (self._late, orders) if gops[0].continued else (self._late + orders, [])
+            )
         else:
             harvest = self._read_apart(plan, gops, self._needs)
             more = partial(self._more_from_packets, frames, gops)
-        stretch = Stretch(self._track.number, harvest.looks, harvest.ticks, more=more)
+        ticks = [tick for order in orders if (tick := order.tick())]
+        stretch = Stretch(self._track.number, looks=harvest.looks, ticks=ticks, more=more)
         return Reading(stretch, harvest.losses)
 
     def _read_apart(
@@ -120,7 +128,7 @@ class TrackReader:
     def _more_from_packets(
         self, frames: Frames, gops: Sequence[Gop], request: Request
     ) -> list[Look]:
-        plan = Plan({s for span in request.spans for s in frames.between(*span, request.every)})
+        plan = Plan({s for span in request.spans for s in fill(frames, *span, request.every)})
         if not plan.looks:
             return []
         needs = Needs(looks=frozenset([request.size]))
@@ -138,25 +146,25 @@ class TrackReader:
     ) -> None:
         for pick in picks:
             display = self._display_of(pick.frame, decoder)
-            sizes = set(needs.looks if pick.look or pick.spare else ())
-            sizes.update(needs.ticks if pick.seconds else ())
+            shown = display.size(pick.frame)
+            sides = {view: view.longer_side(*shown) for view in needs.ticks if pick.parts}
+            sizes = {*sides.values(), *(needs.looks if pick.look or pick.spare else ())}
             try:
                 views = {size: self._render(pick, display, size, region) for size in sizes}
             except av.FFmpegError as error:
                 why = f"its pixel format can't be converted ({error.strerror})"
                 into.losses.append(Loss(pick.start, pick.end, "undecodable", why))
                 continue
-            self.size = self.size or display.size(pick.frame)
+            self.size = self.size or shown
             if pick.look or pick.spare:
                 look = Look(
                     pick.start, pick.end, self._track.edits.place(pick.start, pick.end), views
                 )
                 (into.looks if pick.look else into.spares).append(look)
-            for index, second in enumerate(pick.seconds):
-                # A frame that is held for several seconds moved only in the first.
-                moved = needs.motion and index == 0
-                motion = read_motion(pick.frame, display, pick.sample.lead) if moved else None
-                into.ticks.append(Tick(second, views, motion))
+            for order, role in pick.parts:
+                order.views[role] = {view: views[side] for view, side in sides.items()}
+                if role == "after" and pick.sample.anchor:
+                    order.vectors = read_vectors(pick.frame, display, pick.sample.lead)
 
     def _render(self, pick: Pick, display: Display, size: int, region: Box) -> Pixels:
         renderer: Renderer = vars(self._local).setdefault("renderer", Renderer())

@@ -8,7 +8,7 @@ from typing import Self
 from reelguard.values import WHOLE_PICTURE, Box
 from worker.media.display import Pixels
 from worker.media.edits import Place
-from worker.media.motion import Motion
+from worker.media.motion import Field
 from worker.media.sound import Sound
 
 # The track number of a stretch of sound.
@@ -16,10 +16,21 @@ SOUND = -1
 
 
 @dataclass(frozen=True)
+class View:
+    size: int
+    cover: bool = False
+    """`size` is then the shorter side, so that a square can be cut out."""
+
+    def longer_side(self, width: int, height: int) -> int:
+        ratio = min(max(width, height) / min(width, height), 4)
+        return round(self.size * ratio) if self.cover else self.size
+
+
+@dataclass(frozen=True)
 class Needs:
     looks: frozenset[int] = frozenset()
     """Views of each look, by the pixels on their longer side."""
-    ticks: frozenset[int] = frozenset()
+    ticks: frozenset[View] = frozenset()
     """Views of each tick."""
     motion: bool = False
     sound: bool = False
@@ -48,12 +59,23 @@ class Look:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """The two frames that a tick's motion is between."""
+
+    before: dict[View, Pixels]
+    after: dict[View, Pixels]
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Tick:
-    """A second of the main track. One that couldn't be read has no tick."""
+    """A second of playback, or of a hidden part. One that couldn't be read has no tick."""
 
     second: int
-    views: dict[int, Pixels]
-    motion: Motion | None
+    hidden: bool
+    views: dict[View, Pixels]
+    vectors: Field | None
+    pair: Pair | None
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,8 @@ class Stretch:
     """A few seconds of one video track, or of the sound. Each track's come in order."""
 
     track: int = 0
+    main: bool = True
+    """Of the track that a player shows, which the sound goes with."""
     looks: Sequence[Look] = ()
     ticks: Sequence[Tick] = ()
     sounds: Sequence[Sound] = ()

@@ -84,15 +84,14 @@ class Video:
             raise self._nothing_to_see()
         for track in self._source.tracks:
             if track.context:
-                main = track is self._source.tracks[0]
-                its = needs if main else replace(needs, ticks=frozenset(), motion=False)
-                reader = TrackReader(track, track.context, its, self._settings, self._pulse)
+                reader = TrackReader(track, track.context, needs, self._settings, self._pulse)
                 self._lanes[track] = _Lane(track, reader)
 
+        main = [SOUND, *(track.number for track in self._source.tracks[:1] if not track.cover)]
         for reading in self._readings(needs):
             if account := self._accounts.get(reading.stretch.track):
                 account.add(reading.stretch.looks, reading.losses)
-            yield reading.stretch
+            yield replace(reading.stretch, main=reading.stretch.track in main)
         for track in self._source.tracks:
             self._accounts[track.number].close(self._source.losses(track))
         if not self._main and not (needs.sound and self._source.sounds):

@@ -1,0 +1,46 @@
+"""Progress and messages, on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+Item = TypeVar("Item")
+# Where there is no bar, a long step writes a line this often.
+LINE_SECONDS = 20
+
+
+def printable(text: str) -> str:
+    """A file's name must not move the cursor, or fake a line of output."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, soft_wrap=True)
+
+    def bar(self) -> Progress:
+        return Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            disable=not sys.stderr.isatty(),
+        )
+
+    def track(self, items: Iterable[Item], doing: str, total: int) -> Iterator[Item]:
+        with self.bar() as bar:
+            task, written = bar.add_task(doing, total=total), bar.get_time()
+            for done, item in enumerate(items, 1):
+                yield item
+                bar.advance(task)
+                if bar.disable and bar.get_time() - written > LINE_SECONDS:
+                    self.say(f"{doing}: {done} of {total}")
+                    written = bar.get_time()
+
+    def say(self, message: str) -> None:
+        self._console.print(printable(message), style="dim", markup=False, highlight=False)

@@ -1,0 +1,104 @@
+"""The manifest of a model's folder. It is stored, so a change here needs a new `format`."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from reelguard.errors import InvalidError, describe
+from reelguard.evidence import Model
+from reelguard.metrics import Metrics
+from reelguard.recipe import Recipe
+from reelguard.values import Value
+
+MANIFEST = "manifest.json"
+SAFE = "safe"
+# Raise this when the same video would give a network other input than before.
+PREPROCESSING_VERSION = 1
+
+
+class Counts(Value):
+    """Videos of each class."""
+
+    training: dict[str, int]
+    validation: dict[str, int]
+    unreadable: int
+    seconds: int
+
+
+class _Manifest(Value):
+    format: Literal[1] = 1
+    name: str
+    labels: tuple[str, ...]
+    """What it scores. For a bundle, every class but `safe`."""
+    files: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], str]
+    """The SHA-256 of each."""
+    bf16: bool
+    """Whether its scores were seen to hold in bf16."""
+
+    @property
+    def model(self) -> Model:
+        digest = hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+        return Model(name=self.name, version=digest[:12])
+
+
+class Bundle(_Manifest):
+    kind: Literal["bundle"]
+    preprocessing: int
+    recipe: Recipe
+    calibration: dict[str, tuple[tuple[float, float], ...]]
+    """For each head, a slope and an offset for each label."""
+    data: Counts
+    validation: dict[str, Metrics]
+    """For each stream and `fused`."""
+
+    @property
+    def harmful(self) -> tuple[str, ...]:
+        return self.labels
+
+
+class Classifier(_Manifest):
+    kind: Literal["classifier"]
+    architecture: str
+    arguments: dict[str, Any]
+    size: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+    @property
+    def harmful(self) -> tuple[str, ...]:
+        """It may know cats and kettles too, so built-in policies act only on these names."""
+        known = ("nsfw", "explicit", "porn", "pornography", "hentai", "unsafe")
+        return tuple(label for label in self.labels if label in known)
+
+
+Manifest = Bundle | Classifier
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    adapter: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])
+    try:
+        manifest = adapter.validate_json((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise _invalid(folder, f"{MANIFEST} can't be read ({error.strerror})") from None
+    except ValidationError as error:
+        raise _invalid(folder, describe(error.errors())) from None
+    if isinstance(manifest, Bundle) and manifest.preprocessing != PREPROCESSING_VERSION:
+        raise _invalid(folder, "it was trained with another version's preprocessing")
+    return manifest
+
+
+def require_whole(folder: Path, manifest: Manifest) -> None:
+    for name, digest in manifest.files.items():
+        if not (folder / name).is_file() or digest_of(folder / name) != digest:
+            raise _invalid(folder, f"{name} is missing or has changed")
+
+
+def _invalid(folder: Path, why: str) -> InvalidError:
+    return InvalidError("invalid_model", f"{folder} is not a usable model: {why}.")

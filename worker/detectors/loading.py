@@ -1,0 +1,23 @@
+"""Builds the detectors that the settings name. One that can't be loaded is an error."""
+
+from pathlib import Path
+
+from reelguard.catalogue import Catalogue
+from reelguard.manifest import Bundle, require_whole
+from reelguard.settings import Settings
+from worker.detectors.bundle import BundleDetector
+from worker.detectors.classifier import ClassifierDetector
+from worker.detectors.detector import Detector
+from worker.detectors.nudity import NudityDetector
+
+
+def load_detectors(settings: Settings) -> list[Detector]:
+    detectors: list[Detector] = [NudityDetector(settings.precision)] if settings.nudity else []
+    manifests = Catalogue.of(settings).manifests
+    for folder, manifest in zip(map(Path, settings.models), manifests, strict=True):
+        require_whole(folder, manifest)
+        if isinstance(manifest, Bundle):
+            detectors.append(BundleDetector(folder, manifest, settings))
+        else:
+            detectors.append(ClassifierDetector(folder, manifest, settings))
+    return detectors

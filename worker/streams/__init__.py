@@ -1,0 +1,1 @@
+"""From ticks to scores: the one path that training and serving share. It needs no torch."""

@@ -1,0 +1,108 @@
+"""Labelled videos, from a folder for each class or from a CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from reelguard.errors import InvalidError
+from reelguard.manifest import SAFE
+
+_HEADINGS = {
+    "path": ("path", "file", "filename", "file name", "file path", "video"),
+    "label": ("label", "class", "category"),
+    "group": ("group",),
+    "fold": ("fold",),
+}
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    label: str
+    group: str = ""
+    fold: str = ""
+
+
+def list_videos(data: Path) -> list[Entry]:
+    entries = list(dict.fromkeys(_from_folders(data) if data.is_dir() else _from_csv(data)))
+    if not entries:
+        raise _invalid(f"{data} lists no videos. Give a folder for each class, or a CSV.")
+    return entries
+
+
+def classes_of(labels: set[str]) -> tuple[str, ...]:
+    if SAFE not in labels or len(labels) < 2:
+        found = ", ".join(sorted(labels)) or "none"
+        raise _invalid(f"The readable videos need the class {SAFE!r} and another. Found: {found}.")
+    return (SAFE, *sorted(labels - {SAFE}))
+
+
+def _label(text: str) -> str:
+    return "_".join(text.lower().split())
+
+
+def _from_folders(data: Path) -> Iterator[Entry]:
+    for folder in sorted(path for path in data.iterdir() if path.is_dir()):
+        for path in sorted(folder.rglob("*")):
+            hidden = any(part.startswith((".", "__")) for part in path.relative_to(data).parts)
+            if not hidden and not path.is_dir() and path.name.lower() not in _SYSTEM_FILES:
+                yield Entry(path, _label(folder.name))
+
+
+def _from_csv(data: Path) -> Iterator[Entry]:
+    rows = _rows(data)
+    at = next((n for n, (_, row) in enumerate(rows) if _columns(row)), None)
+    if at is None and any(len(row) > 3 and any(row[3:]) for _, row in rows):
+        raise _invalid(f"{data} needs a header that names its path and label columns.")
+    columns = {"path": 0, "label": 1, "group": 2} if at is None else _columns(rows[at][1])
+    for line, row in rows[0 if at is None else at + 1 :]:
+        cells = {name: row[n] if n < len(row) else "" for name, n in columns.items()}
+        if _columns(row) or row[0].startswith("#"):
+            continue
+        if not cells["path"] or not cells["label"]:
+            raise _invalid(f"{data}, line {line}: a row needs a path and a label, not {row}.")
+        path = data.parent / Path(cells["path"].replace("\\", "/")).expanduser()
+        yield Entry(path, *(_label(cells.get(name, "")) for name in ("label", "group", "fold")))
+
+
+def _rows(data: Path) -> list[tuple[int, list[str]]]:
+    """The rows that aren't blank, with their line numbers."""
+    try:
+        text = data.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise _invalid(f"{data} must be saved as CSV, in UTF-8.") from None
+    text = re.sub(r"(?i)\Asep=.", "", text)
+
+    def split(delimiter: str) -> list[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        cells = ([cell.strip() for cell in row] for row in reader)
+        return [(reader.line_num, row) for row in cells if any(row)]
+
+    try:
+        # The delimiter is the one that gives a header, or else splits the most rows.
+        return max(
+            map(split, ",;\t|"),
+            key=lambda rows: (any(_columns(r) for _, r in rows), sum(len(r) > 1 for _, r in rows)),
+        )
+    except csv.Error as error:
+        raise _invalid(f"{data} is not a CSV: {error}") from None
+
+
+def _columns(row: list[str]) -> dict[str, int]:
+    """Where each column is, if this row is the header."""
+    cells = [cell.lower().replace("_", " ") for cell in row]
+    found = {
+        name: cells.index(word)
+        for name, words in _HEADINGS.items()
+        for word in reversed(words)
+        if word in cells
+    }
+    return found if {"path", "label"} <= found.keys() else {}
+
+
+def _invalid(message: str) -> InvalidError:
+    return InvalidError("invalid_data", message)
