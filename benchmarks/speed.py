@@ -1,6 +1,6 @@
 """Times Reelguard and its peers on the same videos, in turn, with start-up left out on all sides.
 
-Usage: python benchmarks/speed.py [--runs 3] VIDEO...    The second peer needs ffmpeg on PATH.
+Usage: python -m benchmarks.speed [--runs 3] VIDEO...    The second peer needs ffmpeg on PATH.
 """
 
 import argparse
@@ -16,9 +16,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from reelguard.catalogue import Catalogue
 from reelguard.judging import judge
 from reelguard.policy import load_policy
-from reelguard.settings import load_settings
+from reelguard.settings import Settings, load_settings
 from worker.detectors.loading import load_detectors
 from worker.examine import examine
 from worker.media.video import Video
@@ -46,22 +47,14 @@ def ffmpeg_pipe(detector: Any, path: Path) -> None:
             detector.detect(pixels.reshape(height, width, 3))
 
 
-def contenders() -> dict[str, Callable[[Path], object]]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from nudenet import NudeDetector
+def reelguard_with(settings: Settings) -> Callable[[Path], object]:
+    detectors, policy = load_detectors(settings), load_policy("default", Catalogue.of(settings))
 
-    settings, policy, theirs = load_settings(), load_policy("default"), NudeDetector()
-    detectors = load_detectors(settings)
-
-    def reelguard(path: Path) -> None:
+    def reelguard(path: Path) -> object:
         with path.open("rb") as file, Video(file, settings) as video:
-            judge(examine(video, detectors, policy.scrutiny), policy)
+            return judge(examine(video, detectors, policy.scrutiny), policy)
 
-    return {
-        "OpenCV loop": partial(opencv_loop, theirs),
-        "ffmpeg pipe": partial(ffmpeg_pipe, theirs),
-        "Reelguard": reelguard,
-    }
+    return reelguard
 
 
 def seconds(run: Callable[[Path], object], path: Path) -> float:
@@ -72,21 +65,35 @@ def seconds(run: Callable[[Path], object], path: Path) -> float:
     return time.perf_counter() - started
 
 
+def compare(runners: dict[str, Callable[[Path], object]], videos: list[Path], runs: int) -> None:
+    """The last runner is Reelguard."""
+    ratios, columns = [], len(runners) + 2
+    print(f"| video | {' | '.join(runners)} | against the faster peer |\n{'| --- ' * columns}|")
+    for path in videos:
+        rounds = [[seconds(run, path) for run in runners.values()] for _ in range(runs)]
+        *peers, ours = medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+        ratios.append(min(peers) / ours)
+        cells = " | ".join(f"{median:.2f} s" for median in medians)
+        print(f"| {path.name} | {cells} | {ratios[-1]:.1f}x |", flush=True)
+    print(f"| geometric mean {'| ' * (columns - 1)}{statistics.geometric_mean(ratios):.2f}x |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", nargs="+", type=Path)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
 
-    runners, ratios = contenders(), []
-    print(f"| video | {' | '.join(runners)} | against the faster peer |\n{'| --- ' * 5}|")
-    for path in arguments.videos:
-        runs = [[seconds(run, path) for run in runners.values()] for _ in range(arguments.runs)]
-        *peers, ours = medians = [statistics.median(times) for times in zip(*runs, strict=True)]
-        ratios.append(min(peers) / ours)
-        cells = " | ".join(f"{median:.2f} s" for median in medians)
-        print(f"| {path.name} | {cells} | {ratios[-1]:.1f}x |", flush=True)
-    print(f"| geometric mean | | | | {statistics.geometric_mean(ratios):.2f}x |")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from nudenet import NudeDetector
+
+    theirs = NudeDetector()
+    runners = {
+        "OpenCV loop": partial(opencv_loop, theirs),
+        "ffmpeg pipe": partial(ffmpeg_pipe, theirs),
+        "Reelguard": reelguard_with(load_settings()),
+    }
+    compare(runners, arguments.videos, arguments.runs)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import BinaryIO
 from reelguard.errors import DiskFullError
 from reelguard.settings import Settings
 
+UNFINISHED = ".unfinished"
 USUAL_RESERVE = 256 * 2**20
 
 
@@ -20,6 +22,7 @@ USUAL_RESERVE = 256 * 2**20
 class Stored:
     tenant: str
     job_id: str
+    finished: bool
     modified: float
 
 
@@ -47,12 +50,13 @@ class Storage:
     def receive(self, tenant: str, job_id: str) -> Iterator["Upload"]:
         """Nothing is left behind unless the block ends without an error."""
         path = self._path(tenant, job_id)
+        unfinished = path.with_suffix(UNFINISHED)
         try:
             path.parent.mkdir(exist_ok=True)
-            with path.open("xb") as file:
+            with unfinished.open("xb") as file:
                 yield Upload(file, path, self, self._settings)
         except BaseException as error:
-            path.unlink(missing_ok=True)
+            self.delete(tenant, job_id)
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise DiskFullError from error
             raise
@@ -61,12 +65,14 @@ class Storage:
         return self._path(tenant, job_id).open("rb")
 
     def delete(self, tenant: str, job_id: str) -> None:
-        self._path(tenant, job_id).unlink(missing_ok=True)
+        for suffix in ("", UNFINISHED):
+            self._path(tenant, job_id).with_suffix(suffix).unlink(missing_ok=True)
 
     def contents(self) -> Iterator[Stored]:
         for path in self._root.glob("*/*"):
-            with suppress(FileNotFoundError):
-                yield Stored(path.parent.name, path.name, path.stat().st_mtime)
+            if re.fullmatch("[0-9a-f]{32}", path.name.removesuffix(UNFINISHED)):
+                with suppress(FileNotFoundError):
+                    yield Stored(path.parent.name, path.stem, not path.suffix, path.stat().st_mtime)
 
     def _path(self, tenant: str, job_id: str) -> Path:
         return self._root / tenant / job_id
@@ -88,6 +94,7 @@ class Upload:
     def finish(self) -> Receipt:
         self._file.flush()
         os.fsync(self._file.fileno())
+        self._path.with_suffix(UNFINISHED).rename(self._path)
         folder = os.open(self._path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from examples.drawn import draw_data_set
 from reelguard.judging import judge
 from reelguard.policy import parse_policy
 from reelguard.settings import Settings
 from tests.footage import face_during, film
+from tests.serving import reelguard
 from worker.detectors.loading import load_detectors
 from worker.examine import examine
 from worker.media.video import Video
@@ -15,13 +17,14 @@ from worker.media.video import Video
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+SMALL_RECIPE = Path(__file__).with_name("small.toml")
 NO_FACES = b'name = "no-faces"\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
 
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith("REELGUARD_")]:
         del os.environ[name]
-    os.environ["SVT_LOG"] = "1"
+    os.environ.update(SVT_LOG="1", GOMP_SPINCOUNT="1000")
 
 
 @pytest.fixture(scope="session")
@@ -69,3 +72,18 @@ def sample_media():
     if not (folder / "manifest.csv").exists():
         pytest.skip("no folder of third-party sample media")
     return folder
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    return draw_data_set(tmp_path_factory.mktemp("drawn") / "videos", 42)
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory, drawn):
+    """three-stream with small backbones, trained by the command until it really works."""
+    folder = tmp_path_factory.mktemp("trained")
+    options = ["--recipe", SMALL_RECIPE, "--cache-dir", folder / "cache"]
+    run = reelguard("train", drawn, "--out", folder / "bundle", *options)
+    assert run.returncode == 0, run.stderr
+    return folder / "bundle"

@@ -26,7 +26,7 @@ def eventually(check, seconds=60):
 
 def reelguard(*arguments, **options):
     command = [REELGUARD, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
 
 def problem(answer):

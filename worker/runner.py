@@ -49,7 +49,7 @@ class Runner:
             message = f"The worker met an error of its own ({type(error).__name__}): see its log."
             self.queue.release(self.name, Failure(code="internal_error", message=message))
         else:
-            tidy(self.storage, claim.tenant, job.id, job)
+            tidy(self.storage, claim.tenant, job)
             log.info(f"job {job.status}", result=job.error.code if job.error else job.verdict)
 
     def _conclude(self, claim: Claim, watchdog: Watchdog) -> Job:

@@ -14,7 +14,7 @@ from reelguard.errors import InvalidError
 from reelguard.job import Job, Text
 from reelguard.ledger.jobs import JobFilter, JobPage
 from reelguard.report import Report
-from reelguard.retention import tidy
+from reelguard.retention import erase, tidy
 from reelguard.timeline import Timeline, build_timeline
 from reelguard.values import Value
 
@@ -103,7 +103,7 @@ def rejudge_job(
     if name is None:
         raise InvalidError("invalid_request", 'Name a policy, as in {"policy": "strict"}.')
     job = caller.jobs.rejudge(job_id, caller.policies.chosen(name), caller.service.catalogue.models)
-    tidy(caller.service.storage, caller.tenant, job.id, job)
+    tidy(caller.service.storage, caller.tenant, job)
     if not job.ended:
         response.status_code = 202
         caller.service.wake_workers()
@@ -113,5 +113,4 @@ def rejudge_job(
 @router.delete("/{job_id}", status_code=204, responses=problems(404))
 def erase_job(job_id: str, caller: CallerDep) -> None:
     """Erase the job with its upload, evidence and reports, stopping it if it is running."""
-    caller.jobs.erase(job_id)
-    tidy(caller.service.storage, caller.tenant, job_id, None)
+    erase(caller.service.storage, caller.service.database, caller.tenant, job_id)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that none waits for another's."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -110,7 +111,7 @@ def train(
 
     with _usage_errors():
         chosen = load_recipe(recipe, changes or (), from_scratch)
-        require_torch("Training")
+        _ready_torch("Training")
         from app.cli.learning import train
 
         train(data, chosen, out, backbones, load_settings(weights_dir=weights, cache_dir=cache_dir))
@@ -142,7 +143,7 @@ def evaluate(
     with _usage_errors():
         changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
         subject = model or load_recipes(recipes or ["three-stream"], changes, from_scratch)
-        require_torch("Evaluating")
+        _ready_torch("Evaluating")
         from app.cli.learning import evaluate
 
         settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
@@ -188,6 +189,12 @@ def revoke_key(
     """Stop a key from working, at once."""
     with _usage_errors():
         _keys(data_dir).revoke(key_id)
+
+
+def _ready_torch(purpose: str) -> None:
+    require_torch(purpose)
+    # By default its threads spin while they wait: ten times slower beside any other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 def _detecting(models: list[str] | None, nudity: bool | None, **options: object) -> Settings:

@@ -1,7 +1,6 @@
 """`reelguard serve`: the API, and the workers that it supervises."""
 
 import fcntl
-import os
 import shlex
 import signal
 import socket
@@ -80,10 +79,14 @@ def _ensure_first_key(keys: Keys, key_file: Path) -> None:
     # Revoked keys are listed too, so revoking this one is final.
     if any(key.name == FIRST_KEY for key in keys.all()):
         return
-    secret = new_secret()
-    key_file.unlink(missing_ok=True)
-    with os.fdopen(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(secret + "\n")
+    # A key that is already there may be another database's only one.
+    if not key_file.exists() or not key_file.stat().st_size:
+        key_file.touch(mode=0o600)
+        key_file.chmod(0o600)
+        key_file.write_text(new_secret() + "\n")
+    secret = key_file.read_text().strip()
+    if len(secret) < 32:
+        raise ConflictError("weak_key", f"{key_file} is too short to be a key. Remove it.")
     keys.add(secret, FIRST_KEY, DEFAULT_TENANT)
 
 

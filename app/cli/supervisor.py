@@ -72,7 +72,7 @@ class Supervisor:
         self._thread = Thread(target=self._supervise, name="supervisor")
 
     def __enter__(self) -> Self:
-        sweep(self._storage, self._database, spare_seconds=0)
+        sweep(self._storage, self._database, idle_seconds=0)
         self._workers = [WorkerProcess(self._settings) for _ in range(self._settings.workers)]
         self._thread.start()
         return self

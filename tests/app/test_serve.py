@@ -141,3 +141,12 @@ sys.addaudithook(refuse)
     # The same trap does catch OpenVINO when it is imported plainly.
     subprocess.run([sys.executable, "-c", "import openvino"], capture_output=True)
     assert log.exists()
+
+
+def test_start_on_the_wrong_database_loses_no_upload_or_key(tmp_path):
+    (tmp_path / "notes.pdf").write_bytes(b"%PDF-1.7")
+    with Server(tmp_path / "data", workers=1) as first:
+        job = first.moderate(tmp_path / "notes.pdf")
+    with Server(tmp_path / "data", workers=1, database_url=f"sqlite:///{tmp_path}/typo") as second:
+        assert second.key == first.key
+        assert second.upload_of(job).exists()

@@ -94,15 +94,20 @@ def test_stop_on_purpose_costs_no_attempt(jobs, queue):
     assert (jobs.get(job).status, jobs.get(job).outcome) == ("failed", "hold")
 
 
-def test_sweep_deletes_only_old_uploads_that_no_job_keeps(settings, database, jobs):
-    storage, kept = Storage(settings), add(jobs)
-    for job_id in (kept, "orphan"):
+def test_sweep_deletes_only_what_it_knows_to_be_left_over(settings, database, jobs):
+    storage, kept, unknown, unfinished = Storage(settings), add(jobs), new_job_id(), new_job_id()
+    for job_id in (kept, unknown, unfinished):
         with storage.receive("default", job_id) as upload:
             upload.write(b"video")
-    sweep(storage, database, spare_seconds=60)
-    assert len(list(storage.contents())) == 2
-    sweep(storage, database, spare_seconds=0)
-    assert [stored.job_id for stored in storage.contents()] == [kept]
+            if job_id != unfinished:
+                upload.finish()
+    foreign = settings.data_dir / "uploads" / "default" / "lecture.unfinished"
+    foreign.touch()
+    sweep(storage, database, idle_seconds=60)
+    assert len(list(storage.contents())) == 3
+    sweep(storage, database, idle_seconds=0)
+    assert {stored.job_id for stored in storage.contents()} == {kept, unknown}
+    assert foreign.exists()
 
 
 def test_full_database_is_called_a_full_disk_and_loses_nothing(database, jobs):

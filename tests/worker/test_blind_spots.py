@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.footage import face_during, film, portrait, scene, set_edits, tone
+from tests.footage import face_during, film, portrait, remux, scene, set_edits, tone
 from tests.reading import every_view, read
 from worker.media import gops
 
@@ -69,6 +69,14 @@ def test_slideshow_has_every_slide_examined(scan, tmp_path):
 
 def test_last_frame_is_examined_since_players_leave_it_on_screen(scan, tmp_path):
     assert spans(scan(film(tmp_path / "v.mp4", face_during((3.45, 9)), 3.5))) == near((3.47, 3.5))
+
+
+def test_last_frame_lasts_while_the_sound_plays_on(scan, tmp_path):
+    whole = film(tmp_path / "whole.mp4", face_during((0, 9)), sound=tone)
+    path = remux(whole, tmp_path / "v.mp4", lambda p: p.stream.type == "audio" or p.pts == 0)
+    report = scan(path)
+    assert spans(report) == near((0, 6))
+    assert report.coverage.examined == pytest.approx(6, abs=0.1)
 
 
 def test_part_trimmed_by_an_edit_list_is_examined_and_marked_hidden(scan, tmp_path):

@@ -1,6 +1,7 @@
 """A file that shows signs of truncation or damage is never safe, and the rest is still examined."""
 
 import random
+import re
 
 import pytest
 
@@ -32,6 +33,7 @@ CONTAINERS = {
     "mxf": ("mxf", {"codec": "mpeg2video", "rate": 25}),
     "ivf": ("ivf", {"codec": "libvpx-vp9"}),
     "ogg": ("ogv", {"codec": "libvpx"}),
+    "y4m": ("y4m", {"codec": "rawvideo", "rate": 2}),
     "gif": ("gif", {"codec": "gif", "pix_fmt": "rgb8", "rate": 5}),
     "apng": ("apng", {"codec": "apng", "pix_fmt": "rgb24", "rate": 2}),
 }
@@ -159,3 +161,71 @@ def test_scrambled_bytes_give_a_report_or_a_named_error(scan, tmp_path, kind):
             assert error.message
     assert reports
     assert all(r.coverage.longest_gap <= 1.05 for r in reports if r.verdict == "safe")
+
+
+@pytest.mark.parametrize("kind", sorted(set(CONTAINERS) - {"y4m"}))
+def test_download_that_stopped_in_a_preallocated_file_is_never_safe(scan, tmp_path, kind):
+    path = make(tmp_path, kind)
+    half = path.stat().st_size // 2
+    assert scan(overwrite(path, half, bytes(half))).verdict == "review"
+
+
+def fragments(path):
+    return [found.start() - 4 for found in re.finditer(b"moof", path.read_bytes())]
+
+
+@pytest.mark.parametrize("skip", [0, 8], ids=["with its header", "after its header"])
+def test_fragment_whose_index_is_zeroed_is_never_safe(scan, tmp_path, skip):
+    path = make(tmp_path, "fragmented mp4")
+    assert scan(overwrite(path, fragments(path)[-1] + skip, bytes(64))).verdict == "review"
+
+
+def test_fragment_left_out_is_a_missing_part(scan, tmp_path):
+    path = film(tmp_path / "v.mp4", seconds=10, muxer={"movflags": "frag_keyframe+dash"})
+    data, starts = path.read_bytes(), fragments(path)
+    path.write_bytes(data[: starts[1]] + data[starts[2] :])
+    assert covers(scan(path), 4.5)
+
+
+def test_cut_between_fragments_shows_against_the_segment_index(scan, tmp_path):
+    path = film(tmp_path / "v.mp4", muxer={"movflags": "frag_keyframe+dash+global_sidx"})
+    assert scan(path).verdict == "safe"
+    path.write_bytes(path.read_bytes()[: fragments(path)[1]])
+    assert scan(path).verdict == "review"
+
+
+def test_fragments_before_a_cut_inside_an_index_are_examined(scan, tmp_path):
+    path = make(tmp_path, "fragmented mp4", face_during((1, 3)))
+    path.write_bytes(path.read_bytes()[: fragments(path)[2] + 100])
+    assert {reason.code for reason in scan(path).reasons} == {"rule_matched", "truncated"}
+
+
+def test_gif_whose_reader_stops_early_is_never_safe(scan, tmp_path):
+    path = make(tmp_path, "gif")
+    assert scan(overwrite(path, video_packets(path)[25][0] - 2048, bytes(4096))).verdict == "review"
+
+
+def test_transport_stream_cut_at_a_multiple_of_another_packet_size_is_noticed(scan, tmp_path):
+    path = make(tmp_path, "ts")
+    path.write_bytes(path.read_bytes()[: 192 * 300])
+    assert scan(path).verdict == "review"
+
+
+def test_segments_whose_packet_counters_restart_are_whole(scan, tmp_path, faceless):
+    def half(start):
+        def keep(packet):
+            return start <= packet.pts * packet.time_base < start + 3
+
+        muxer = {"mpegts_copyts": "1", "output_ts_offset": "1"}
+        return remux(faceless, tmp_path / "part.ts", keep, muxer).read_bytes()
+
+    (tmp_path / "v.ts").write_bytes(half(0) + half(3))
+    report = scan(tmp_path / "v.ts")
+    assert (report.verdict, report.media.duration) == ("safe", pytest.approx(6, abs=0.01))
+
+
+def test_avi_written_to_a_pipe_is_whole(scan, tmp_path):
+    path = make(tmp_path, "avi")
+    overwrite(path, path.read_bytes().index(b"strh") + 40, (2**30).to_bytes(4, "little"))
+    report = scan(path)
+    assert (report.verdict, report.media.duration) == ("safe", pytest.approx(10))

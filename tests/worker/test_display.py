@@ -145,3 +145,17 @@ def test_tags_that_are_not_utf8_do_no_harm(scan, tmp_path):
     with pytest.raises(UnicodeDecodeError):
         av.open(str(path))
     assert scan(path).verdict == "safe"
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "avif"])
+def test_movie_inside_a_motion_photo_is_examined(scan, tmp_path, faceless, with_face, suffix):
+    path = tmp_path / f"v.{suffix}"
+    Image.fromarray(scene()).save(path)
+    photo = path.read_bytes()
+    for trailer in (b"Image_UTC_Data1600000000000", faceless.read_bytes()):
+        path.write_bytes(photo + (len(trailer) + 8).to_bytes(4) + b"mpvd" + trailer)
+        assert (scan(path).verdict, scan(path).media.duration) == ("safe", 0)
+    path.write_bytes(
+        photo + (with_face.stat().st_size + 8).to_bytes(4) + b"mpvd" + with_face.read_bytes()
+    )
+    assert [(segment.track, segment.hidden) for segment in scan(path).segments] == [(1, True)]

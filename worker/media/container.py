@@ -1,6 +1,5 @@
 """The tracks and packets of a container that FFmpeg reads."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -21,25 +20,29 @@ from worker.media.limits import (
     require_tracks,
 )
 from worker.media.mp4 import Layout, read_layout
-from worker.media.opening import listed_video_codecs, open_container, read_at
+from worker.media.opening import listed_video_codecs, open_container
 from worker.media.signs import BROADCAST, Complaint, Signs
 from worker.media.sound import SoundTrack
 from worker.media.track import Track
+from worker.media.window import read_at, size_of, window
 
 # After this many errors in a row, the demuxer is not going to find its way back.
 MOST_ERRORS = 100
+# What else follows a picture in its file is not a damaged second picture.
+_SIGNATURES = {"png_pipe": b"\x89PNG", "jpeg_pipe": b"\xff\xd8"}
 _BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
 
 
 class ContainerSource:
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
         self._file, self._settings = file, settings
-        self._size = file.seek(0, os.SEEK_END)
+        self._size = size_of(file)
         self._extent = Extent()
+        layout = read_layout(file)
         with av.logging.Capture() as logs:
-            self._container = container = open_container(file, settings)
+            self._container = container = open_container(window(file, 0, layout.readable), settings)
         self._format = container.format.name.split(",")[0]
-        self._layout = read_layout(file) if self._format == "mov" else Layout()
+        self._layout = layout if self._format == "mov" else Layout()
         self.name = self._name()
 
         videos, audios = container.streams.video, container.streams.audio
@@ -48,6 +51,9 @@ class ContainerSource:
             require_logged_pixels(message, settings)
         self._origin = min(self._playback_starts([*videos, *audios]), default=0)
         self._tracks = {s.index: self._track(n, s) for n, s in enumerate(videos)}
+        for stream in container.streams:
+            # A chapter track is discarded by default, and can hold as much video as any other.
+            stream.discard = Discard.none
         self._sounds = {
             s.index: SoundTrack(s.codec_context, self._clock(s, 0.02), self._edits(s))
             for s in sorted(audios, key=lambda s: not s.disposition & Disposition.default)
@@ -72,15 +78,17 @@ class ContainerSource:
 
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
         owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds
+        signature = _SIGNATURES.get(self._format, b"")
         for packet in self._demux():
-            if packet.size and (owner := owners.get(packet.stream_index)):
-                if self._extent.start is None and packet.has_sidedata("encryption_info"):
-                    raise UnreadableError("encrypted", "The video is encrypted (DRM).")
+            if not self._extent.total and packet.has_sidedata("encryption_info"):
+                raise UnreadableError("encrypted", "The video is encrypted (DRM).")
+            if packet.size and (not signature or bytes(packet).startswith(signature)):
                 self._extent.add(packet.pos or 0, packet.size, packet.is_corrupt)
-                yield owner, packet
+                if owner := owners.get(packet.stream_index):
+                    yield owner, packet
 
     def losses(self, track: Track) -> Iterator[Loss]:
-        stream = self._container.streams.video[track.number]
+        stream = next(s for s in self._container.streams.video if self._tracks[s.index] is track)
         signs = Signs(self._file, self._container, self._layout, self.tracks, self.sounds)
         yield from signs.in_track(track, stream)
         if track is self.tracks[0]:
@@ -119,8 +127,6 @@ class ContainerSource:
         return [message.strip() for _, name, message in logs if name == self._container.format.name]
 
     def _track(self, number: int, stream: av.VideoStream) -> Track:
-        # A chapter track is discarded by default, and can hold as much video as any other.
-        stream.discard = Discard.none
         context, aspect = stream.codec_context, stream.sample_aspect_ratio
         clock = self._clock(stream, 1 / min(max(float(stream.guessed_rate or 25), 1), 120))
         cover = bool(stream.disposition & Disposition.attached_pic)

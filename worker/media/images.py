@@ -13,9 +13,9 @@ from worker.media.clock import Clock
 from worker.media.coverage import Loss
 from worker.media.limits import require_pixels
 from worker.media.mp4 import read_layout
-from worker.media.opening import read_at
 from worker.media.sound import SoundTrack
 from worker.media.track import Track
+from worker.media.window import read_at
 
 _CODECS = {"heif": "hevc", "avif": "av1"}
 # Milliseconds for a page, which has no duration: long enough that each one is examined.

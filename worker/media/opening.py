@@ -1,7 +1,5 @@
 """Opens a file by its bytes alone, reads no other file, and says why if it can't."""
 
-import errno
-import os
 import re
 from typing import BinaryIO
 
@@ -11,6 +9,7 @@ from av.container import InputContainer
 from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from worker.media.limits import decoder_options
+from worker.media.window import read_at, window
 
 # Playlists and other formats that name further files are left out.
 VIDEO_FORMATS = (
@@ -37,40 +36,12 @@ _KINDS = (
 )
 
 
-class _Cursor:
-    """A position of its own in the file, and no name, which FFmpeg would take as a hint."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._position = file, 0
-        self._size = file.seek(0, os.SEEK_END)
-
-    def read(self, count: int) -> bytes:
-        data = read_at(self._file, min(self._position, self._size), count)
-        self._position += len(data)
-        return data
-
-    def seek(self, offset: int, whence: int) -> int:
-        target = offset + (0, self._position, self._size)[whence]
-        if target < 0:
-            return -errno.EINVAL
-        self._position = target
-        return target
-
-    def tell(self) -> int:
-        return self._position
-
-
-def read_at(file: BinaryIO, position: int, count: int) -> bytes:
-    file.seek(max(0, position))
-    return file.read(count)
-
-
 def open_container(file: BinaryIO, settings: Settings) -> InputContainer:
     if read_at(file, 0, 4) in (b"%PDF", b"PK\3\4"):
         raise _explain(file)
     try:
         container = av.open(
-            _Cursor(file),
+            window(file),
             "r",
             options=decoder_options(settings),
             container_options={

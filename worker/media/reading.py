@@ -37,6 +37,7 @@ class Harvest:
 class Reading:
     stretch: Stretch
     losses: Sequence[Loss]
+    last: bool = False
 
 
 class TrackReader:
@@ -91,7 +92,7 @@ class TrackReader:
             more = partial(self._more_from_packets, frames, gops)
         ticks = [tick for order in orders if (tick := order.tick())]
         stretch = Stretch(self._track.number, looks=harvest.looks, ticks=ticks, more=more)
-        return Reading(stretch, harvest.losses)
+        return Reading(stretch, harvest.losses, frames.last)
 
     def _read_apart(
         self, plan: Plan, gops: Sequence[Gop], needs: Needs, region: Box = WHOLE_PICTURE

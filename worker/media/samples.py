@@ -35,13 +35,15 @@ class Sampler:
         clock = self._track.clock
         start, end = clock.read(packet)
         if clock.restarted:
-            for sample in self._mark_edge():
-                # Where recordings are joined the packet counters jump too, so ask the decoder.
-                if sample.fault == CORRUPT:
-                    sample.fault, sample.doubtful = None, True
+            self._mark_edge()
         sample = Sample(packet, clock.packets, start, end, lead=start - self._latest)
         self._latest = max(self._latest, start)
         self._inspect(sample)
+        if clock.restarted or packet.is_keyframe:
+            # Where segments are joined the packet counters jump too, so ask the decoder instead.
+            for before in islice(reversed(self._waiting), EDGE):
+                if before.fault == CORRUPT:
+                    before.fault, before.doubtful = None, True
         # A frame carries its packet's pts out of the decoder, which leads back to the sample.
         packet.pts = packet.dts = sample.serial
         self._waiting.append(sample)
@@ -76,11 +78,9 @@ class Sampler:
         if framing.broken:
             sample.fault = "part of a packet is overwritten with zeros"
 
-    def _mark_edge(self) -> list[Sample]:
-        edge = list(islice(reversed(self._waiting), EDGE))
-        for sample in edge:
+    def _mark_edge(self) -> None:
+        for sample in islice(reversed(self._waiting), EDGE):
             sample.edge = True
-        return edge
 
     def _release(self) -> Sample:
         sample = self._waiting.popleft()

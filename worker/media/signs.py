@@ -22,6 +22,10 @@ BROADCAST = ("mpegts", "mpeg")
 TIMED = ("avi", "flv", "asf", "mxf", "rm")
 # How far ahead FFmpeg reads while it opens a file.
 PROBED = 6.0
+# Bytes that a fragmented MP4 may hold beside its packets.
+SLACK = 1024
+# What a writer that can't seek back leaves as the number of frames.
+PLACEHOLDER = 2**30
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class Signs:
             yield _cut(clock, promised + (clock.start if clock.packets else 0), detail)
         for start, end in clock.holes:
             # A held frame leaves a hole too, but the sound plays on through it.
-            if self._format in BROADCAST if not self.sounds else self._silent(track, start, end):
+            cut_out = self._silent(track, start, end) if self.sounds else self._format in BROADCAST
+            if cut_out or self.layout.skips_fragments:
                 yield Loss(start, end, "missing", "the timestamps jump over it")
 
     def in_file(
@@ -73,8 +78,12 @@ class Signs:
             yield _cut(clock, claimed, "the file is shorter than its header says")
         elif extent.last_is_short and self._format not in (*BROADCAST, "mov"):
             yield _cut(clock, claimed, "the file ends in the middle of a packet")
-        elif self.layout.cut_fragment or not ends_properly(self.file, self._format, extent):
-            yield _cut(clock, 0, "the file doesn't end where its video does, or ends abruptly")
+        elif not ends_properly(self.file, self._format, extent):
+            yield _cut(clock, 0, "the file ends abruptly, or goes on after what can be read")
+        elif self.layout.fragmented and not self.layout.whole:
+            yield _cut(clock, 0, "the file's fragments break off")
+        elif self.layout.fragmented and (lost := self.layout.media_bytes - extent.total) > SLACK:
+            yield Loss(clock.end, clock.end, "damaged", f"no fragment lists {lost} of its bytes")
 
         if self.layout.movies > 1:
             yield Loss(clock.end, clock.end, "undecodable", "a second movie is joined to the file")
@@ -97,7 +106,7 @@ class Signs:
     def _claimed_end(self, stream: av.VideoStream) -> float:
         if self._format in ("avi", "ivf"):
             # FFmpeg scales an AVI's duration down to the bytes that are there.
-            return stream.frames * float(stream.time_base or 0)
+            return stream.frames * float(stream.time_base or 0) * (stream.frames < PLACEHOLDER)
         if self._format in (*TIMED, "matroska"):
             return (self.container.duration or 0) / av.time_base
         return 0

@@ -1,6 +1,5 @@
 """One pass over a file: packets in, stretches out, in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,12 +17,14 @@ from worker.media.coverage import Account
 from worker.media.gops import Cutter, Gatherer
 from worker.media.images import ImageSource, is_image
 from worker.media.limits import require_duration
+from worker.media.motion_photo import MotionPhoto, find_movie
 from worker.media.reading import Reading, TrackReader
 from worker.media.samples import Sampler
 from worker.media.sound import Listener, SoundTrack
 from worker.media.source import Source
 from worker.media.stretch import SOUND, Needs, Stretch
 from worker.media.track import Gop, Sample, Track
+from worker.media.window import size_of, window
 
 # Packets read ahead of the detectors, so that a long GOP doesn't leave the other decoders idle.
 AHEAD_BYTES = 24 * 2**20
@@ -64,11 +65,11 @@ class Video:
         # Errors that FFmpeg recovers from show only in its log.
         av.logging.set_level(av.logging.ERROR)
         av.logging.set_skip_repeated(False)
-        settings.require_size(file.seek(0, os.SEEK_END))
+        settings.require_size(size_of(file))
         self._settings = settings
         self._on_progress = on_progress or (lambda fraction: None)
-        self._progress = 0.0
-        self._source: Source = (ImageSource if is_image(file) else ContainerSource)(file, settings)
+        self._progress = self._held = 0.0
+        self._source = _open(file, settings)
         self._accounts = {track.number: Account(track) for track in self._source.tracks}
         self._parts: list[Track | SoundTrack] = [*self._source.tracks, *self._source.sounds]
         self._lanes: dict[Track | SoundTrack, _Lane] = {}
@@ -91,7 +92,8 @@ class Video:
         for reading in self._readings(needs):
             if account := self._accounts.get(reading.stretch.track):
                 account.add(reading.stretch.looks, reading.losses)
-            yield replace(reading.stretch, main=reading.stretch.track in main)
+            stretch = replace(reading.stretch, main=reading.stretch.track in main)
+            yield self._held_to_the_end(stretch) if reading.last and stretch.main else stretch
         for track in self._source.tracks:
             self._accounts[track.number].close(self._source.losses(track))
         if not self._main and not (needs.sound and self._source.sounds):
@@ -105,8 +107,10 @@ class Video:
         ends += [
             part.end for a in self._accounts.values() for part in a.unreadable if not part.hidden
         ]
+        limit = self._settings.max_duration_seconds + 1
         return Media(
-            duration=0 if source.still else max(ends, default=0),
+            # A cut file's header may claim any length.
+            duration=0 if source.still else min(max(ends, default=0), limit),
             width=width,
             height=height,
             container=source.name,
@@ -117,8 +121,9 @@ class Video:
 
     def coverage(self, frames_scored: int) -> Coverage:
         accounts, main = self._accounts.values(), self._main
+        account = self._accounts[main.number] if main and not self._source.still else None
         return Coverage(
-            examined=self._accounts[main.number].examined if main and not self._source.still else 0,
+            examined=account.examined + self._held * (not account.unreadable) if account else 0,
             longest_gap=max((account.longest_gap for account in accounts), default=0),
             frames_scored=frames_scored,
             unreadable=tuple(part for account in accounts for part in account.unreadable),
@@ -174,6 +179,14 @@ class Video:
         if listener:
             yield Stretch(SOUND, sounds=list(listener.finish()))
 
+    def _held_to_the_end(self, stretch: Stretch) -> Stretch:
+        """The last frame stays on screen while the sound plays on."""
+        for look in stretch.looks[-1:]:
+            place, end = look.places[-1], max(map(_played, self._source.sounds), default=0)
+            if not place.hidden and end - place.end > 1:
+                look.places[-1], self._held = place._replace(end=end), end - place.end
+        return stretch
+
     def _require_duration(self, part: Track | SoundTrack) -> None:
         if part.clock.packets:
             require_duration(max(part.clock.end - part.clock.start, _played(part)), self._settings)
@@ -203,6 +216,13 @@ class Video:
         causes = "".join(f": {part.detail}" for part in self._accounts[track.number].unreadable[:1])
         message = f"No frame of the {track.codec} video could be decoded{causes}."
         return UnreadableError("damaged_file", message)
+
+
+def _open(file: BinaryIO, settings: Settings) -> Source:
+    if movie := find_movie(file):
+        photo = _open(window(file, 0, movie), settings)
+        return MotionPhoto(photo, ContainerSource(window(file, movie), settings))
+    return (ImageSource if is_image(file) else ContainerSource)(file, settings)
 
 
 def _played(part: Track | SoundTrack) -> float:

@@ -1,0 +1,98 @@
+"""Times a three-stream bundle in Reelguard and in a plain implementation, in turn.
+
+Usage: python -m benchmarks.three_stream BUNDLE VIDEO...
+
+The plain one decodes every frame with PyAV, with threads unless that would spoil the motion
+vectors, and runs the same networks in eager torch, in batches. It shares our preprocessing.
+"""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import av
+import numpy as np
+import torch
+from av.video.frame import PictureType
+from safetensors.torch import load_file
+
+from benchmarks.speed import compare, reelguard_with
+from reelguard.manifest import read_manifest
+from reelguard.settings import load_settings
+from worker.media.display import Display, Orientation
+from worker.media.motion import read_vectors
+from worker.media.rendering import Renderer
+from worker.media.sound import RATE, Sound
+from worker.media.stretch import Pair, Stretch, Tick, View
+from worker.networks.embedder import Embedder
+from worker.networks.heads import Lstm
+from worker.streams.inputs import Preparer
+from worker.streams.scoring import heads_of
+
+BATCH = 16
+
+
+def decode_everything(path: Path, view: View) -> Stretch:
+    renderer, display = Renderer(), Display(Orientation(), 1)
+    resampler, ticks, heard, anchor = av.AudioResampler("flt", "mono", RATE), [], [], None
+    with av.open(str(path)) as container:
+        video = container.streams.video[0]
+        if video.codec_context.name == "h264":
+            video.codec_context.options = {"flags2": "+export_mvs"}
+        else:
+            video.thread_type = "AUTO"
+        for frame in container.decode(video, *container.streams.audio[:1]):
+            if isinstance(frame, av.AudioFrame):
+                heard += [part.to_ndarray()[0] for part in resampler.resample(frame)]
+                continue
+            if frame.pict_type == PictureType.P and anchor and frame.time >= len(ticks):
+                views = {view: renderer.render(frame, display, view.size)}
+                vectors, pair = read_vectors(frame, display, frame.time - anchor.time), None
+                if vectors is None:
+                    before = {view: renderer.render(anchor, display, view.size)}
+                    pair = Pair(before, views, frame.time - anchor.time)
+                ticks.append(Tick(len(ticks), False, views, vectors, pair))
+            if frame.pict_type != PictureType.B:
+                anchor = frame
+    samples = np.concatenate(heard or [[]])
+    sounds = [Sound(n, samples[n * RATE :][:RATE]) for n in range(len(samples) // RATE)]
+    return Stretch(ticks=ticks, sounds=sounds)
+
+
+def plain_with(folder: Path):
+    manifest = read_manifest(folder)
+    recipe, embedders, projections, heads = manifest.recipe, {}, {}, {}
+    for name, stream in recipe.streams.items():
+        weights = folder / f"stream-{name}.safetensors"
+        embedders[name] = Embedder.load(stream, recipe.geometry, weights)
+        projections[name] = load_file(folder / f"projection-{name}.safetensors")
+    for name, streams in heads_of(recipe).items():
+        width = sum(embedders[stream].width + 1 for stream in streams)
+        heads[name] = Lstm(width, recipe.head.units, len(manifest.labels), 0)
+        heads[name].load_state_dict(load_file(folder / f"head-{name}.safetensors"))
+
+    @torch.inference_mode()
+    def plain(path: Path) -> dict:
+        preparer = Preparer(recipe.geometry, {stream.input for stream in recipe.streams.values()})
+        arrays, rows = defaultdict(list), {}
+        for item in preparer.prepare(decode_everything(path, View(recipe.size))):
+            arrays[item.kind].append(item.array)
+        for name, stream in recipe.streams.items():
+            rows[name] = torch.zeros(len(arrays["picture"]), embedders[name].width + 1)
+            if inputs := arrays[stream.input][: len(rows[name])]:
+                batches = torch.from_numpy(np.stack(inputs)).split(BATCH)
+                embedded = torch.cat([embedders[name](batch) for batch in batches])
+                scaled = (embedded - projections[name]["mean"]) * projections[name]["scale"]
+                rows[name][: len(inputs)] = torch.nn.functional.pad(scaled, (0, 1), value=1)
+        return {
+            name: heads[name](torch.hstack([rows[stream] for stream in streams])[None])[0]
+            for name, streams in heads_of(recipe).items()
+        }
+
+    return plain
+
+
+if __name__ == "__main__":
+    settings = load_settings(models=sys.argv[1:2], nudity=False)
+    runners = {"plain": plain_with(Path(sys.argv[1])), "Reelguard": reelguard_with(settings)}
+    compare(runners, list(map(Path, sys.argv[2:])), runs=1)

@@ -1,0 +1,172 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from examples.drawn import draw_video
+from reelguard.errors import InvalidError
+from reelguard.evidence import Scrutiny
+from reelguard.manifest import read_manifest
+from reelguard.metrics import measure
+from reelguard.recipe import built_in_recipes, load_recipe
+from reelguard.settings import Settings
+from tests.conftest import SMALL_RECIPE
+from tests.worker.training.conftest import Listener, workshop
+from worker.detectors.loading import load_detectors
+from worker.examine import examine
+from worker.media.video import Video
+from worker.networks.embedder import digest_weights
+from worker.training import optimising
+from worker.training.bundling import write_bundle
+from worker.training.commands import train
+from worker.training.dataset import decode_all
+from worker.training.fitting import fit
+from worker.training.listing import list_videos
+from worker.training.splits import for_training
+from worker.training.tuning import initial_embedder, trained_embedder
+
+QUICK = ["streams.*.scratch.epochs=1", "head.schedule.epochs=2"]
+
+
+def served(folder, path):
+    settings = Settings(models=[str(folder)], nudity=False)
+    with path.open("rb") as file, Video(file, settings) as video:
+        (findings,) = examine(
+            video, load_detectors(settings), Scrutiny(second_look_from={})
+        ).findings
+    return {part.stream: part.score for part in findings.streams}
+
+
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+def test_every_recipe_trains_saves_loads_and_scores_as_torch_does(
+    few, tmp_path, shared_cache, name
+):
+    changes = [*QUICK, "size=80" if name.startswith("freitas") else "size=32"]
+    if "audio" in load_recipe(name).streams:
+        changes.append("streams.audio.width=0.1")
+    recipe, shop = load_recipe(name, changes, from_scratch=True), workshop(shared_cache)
+    examples = decode_all(list_videos(few), [recipe], shop).examples
+    split = for_training(examples)
+    model = fit(recipe, ("safe", "alarm"), split, {}, shop)
+    write_bundle(model, split, 0, tmp_path / "bundle", shop)
+
+    expected = {stream: scores.video[0] for stream, scores in model.score(examples[0]).items()}
+    assert set(expected) == {*recipe.streams, "fused"}
+    assert served(tmp_path / "bundle", examples[0].path) == pytest.approx(expected, abs=0.02)
+    if recipe.head.fusion == "late":
+        assert expected["fused"] == pytest.approx((expected["static"] + expected["motion"]) / 2)
+    shutil.rmtree(tmp_path / "bundle")
+
+
+def test_bundle_records_how_it_was_made_and_holds_no_pickle(bundle):
+    manifest = read_manifest(bundle)
+    assert (manifest.recipe, manifest.labels) == (load_recipe(str(SMALL_RECIPE)), ("alarm",))
+    assert manifest.data.training == {"safe": 36, "alarm": 36}
+    assert manifest.data.validation == {"safe": 6, "alarm": 6}
+    assert manifest.validation["fused"].accuracy > 0.9
+    assert {path.suffix for path in bundle.iterdir()} == {".json", ".onnx", ".safetensors"}
+
+
+@pytest.fixture
+def picture_only(few, shop):
+    recipe = load_recipe(str(SMALL_RECIPE), ["streams.motion=false", "streams.audio=false"])
+    return recipe, for_training(decode_all(list_videos(few), [recipe], shop).examples)
+
+
+def test_interrupted_training_resumes_to_the_same_weights(picture_only, shop, monkeypatch):
+    recipe, split = picture_only
+    arguments = "static", recipe.streams["static"], recipe.geometry, split, shop
+    whole = digest_weights(trained_embedder(*arguments))
+    shutil.rmtree(shop.cache.root / "networks")
+
+    def interrupted(self, items, doing, total):
+        for step, item in enumerate(items):
+            if step == 5:
+                raise KeyboardInterrupt
+            yield item
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(optimising, "SAVE_SECONDS", 0)
+        patch.setattr(Listener, "track", interrupted)
+        trained_embedder(*arguments)
+    assert digest_weights(trained_embedder(*arguments)) == whole
+    assert shop.reporter.said == ["Training static: resuming at step 5 of 12"]
+
+
+def test_pretrained_weights_stay_frozen_or_are_tuned_as_the_recipe_says(few, tmp_path):
+    shop, recipe = (
+        workshop(tmp_path, weights_dir=tmp_path),
+        load_recipe("perez-static", ["size=32"]),
+    )
+    tuned, frozen = recipe.streams["static"], load_recipe("perez-static-frozen").streams["static"]
+    random = initial_embedder(tuned.model_copy(update={"pretrained": False}), recipe.geometry, shop)
+    torch.save(random.backbone.state_dict(), tmp_path / "googlenet.pth")
+    tuned = tuned.model_copy(update={"tuning": tuned.tuning.model_copy(update={"epochs": 1})})
+    split = for_training(decode_all(list_videos(few), [recipe], shop).examples)
+    moved = [
+        (embedder.backbone.conv1.conv.weight - random.backbone.conv1.conv.weight).abs().max()
+        for embedder in (
+            trained_embedder("s", s, recipe.geometry, split, shop) for s in (frozen, tuned)
+        )
+    ]
+    assert moved[0] == 0 < moved[1] < 0.001
+
+
+def test_projection_is_fitted_on_the_training_videos_alone(picture_only, shop):
+    recipe, split = picture_only
+    model = fit(recipe, ("safe", "alarm"), split, {}, shop)
+    rows = [model.embeddings["static"].table(e, "picture").read(0, 3)[0] for e in split.training]
+    assert model.scorer.projections["static"].mean == pytest.approx(
+        np.vstack(rows).mean(0), abs=1e-5
+    )
+
+
+def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, shop):
+    for seed, (label, signal) in enumerate(
+        [("safe", None), ("Red Sign", "sign"), ("shaky", "shaking")] * 14
+    ):
+        (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
+        draw_video(tmp_path / "data" / label / f"{seed}.mp4", seed, signal, sound=None)
+    manifest = train(tmp_path / "data", load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, shop)
+    assert (manifest.labels, list(manifest.recipe.streams)) == (
+        ("red_sign", "shaky"),
+        ["static", "motion"],
+    )
+    assert manifest.validation["fused"].accuracy > 0.8
+    assert any("audio" in message for message in shop.reporter.said)
+
+
+def test_existing_bundle_is_never_overwritten(few, bundle, shop):
+    with pytest.raises(InvalidError, match="already exists"):
+        train(few, load_recipe(str(SMALL_RECIPE)), bundle, None, shop)
+
+
+def test_metrics_are_the_usual_ones():
+    true, predicted = ["safe"] * 6 + ["x"] * 4, ["safe"] * 4 + ["x"] * 5 + ["safe"]
+    metrics = measure(["safe", "x"], true, predicted)
+    assert (metrics.accuracy, metrics.precision, metrics.recall) == (0.7, 0.6, 0.75)
+    assert (metrics.f1, metrics.f2) == pytest.approx((2 / 3, 5 / 7))
+    assert metrics.confusion == ((4, 2), (1, 3))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("sise=112", "sise: unknown key"),
+        ("streams.static.backbone=resnet", "timm/NAME"),
+        ("streams.audio.width=0.5", "pretrained = false"),
+        ("head.pooling=statistics", "top or mean or last"),
+        ("size", "KEY=VALUE"),
+    ],
+)
+def test_mistake_in_a_recipe_is_named(change, named):
+    with pytest.raises(InvalidError, match=named):
+        load_recipe("three-stream", [change])
