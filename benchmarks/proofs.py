@@ -17,8 +17,8 @@ STREAMS = ("static", "motion", "audio")
 SMALL = """
 extends = "three-stream"
 size = 112
-streams.static = { pretrained = false, scratch = { power = 1, epochs = 8 } }
-streams.motion = { pretrained = false, scratch = { power = 1, epochs = 8 } }
+streams.static = { pretrained = false, scratch = { power = 1, epochs = 4 } }
+streams.motion = { pretrained = false, scratch = { power = 1, epochs = 6 } }
 streams.audio = { pretrained = false, width = 0.25, scratch = { power = 1, epochs = 40 } }
 """
 LINEAR = 'head = { kind = "linear-svm", pooling = "mean", drop_streams = 0, splice = 0 }'
@@ -67,8 +67,10 @@ class Proofs:
         options = [word for recipe in recipes for word in ("--recipe", recipe)]
         return self.evaluate(name, data, *options, "--backbones", self.backbones())
 
-    def any_signal(self, sources: list[Path], folds: str, first_seed: int) -> list[Clip]:
-        """Half are safe, and the rest have one signal each. No sound is in two groups."""
+    def any_signal(
+        self, sources: list[Path], folds: str, first_seed: int, each=(6, 2, 2)
+    ) -> list[Clip]:
+        """`each` source has so many safe, marked and shaken clips. No sound is in two groups."""
         files = [f for f in sorted(self.media.glob("sounds/*/*")) if f.name[0] in folds]
         seeds, clips = count(first_seed), []
         for number, source in enumerate(sources):
@@ -76,7 +78,8 @@ class Proofs:
                 [f for f in files if (f.parent.name == "rooster") == wanted][number :: len(sources)]
                 for wanted in (True, False)
             )
-            signals = [None] * 6 + ["mark", "shake"] * 2 + ["crow"] * 2 * bool(crows)
+            signals = [None] * each[0] + ["mark"] * each[1] + ["shake"] * each[2]
+            signals += ["crow"] * 2 * bool(crows)
             for signal, other in zip(signals, cycle(others)):
                 clips.append(
                     Clip(source, next(seeds), signal, crows[0] if signal == "crow" else other)
@@ -90,7 +93,9 @@ class Proofs:
         return [Clip(s, next(seeds), x) for s in sources for x in (None, signal) * (each // 2)]
 
     def backbones(self) -> Path:
-        data = write_task(self.work / "seen", self.any_signal(self.seen, "12", 0))
+        data = write_task(
+            self.work / "seen", self.any_signal(self.seen, "12", 0, (2, 3, 5)), named=True
+        )
         return self.train("backbones", data, self.recipe("three-stream"))
 
     def motion(self) -> None:

@@ -53,8 +53,9 @@ def drawing(clip: Clip):
     """The footage plays under a pan, with a badge on it. Only the signal depends on the class."""
     frames, chance = footage(clip.source), np.random.default_rng(clip.seed)
     first, origin = chance.integers(len(frames)), chance.uniform(0, 2 * WIDTH, 2)
-    angle, speed, hertz = chance.uniform((0, 0.1, 1.3), (2 * np.pi, 0.25, 2.7))
-    reach, phase = chance.uniform((0.04, 0), (0.06, 2 * np.pi))
+    # One tick a second would catch a swing of a whole or half number of hertz at the same point.
+    angle, speed, hertz = chance.uniform((0, 0.1, 0.65), (2 * np.pi, 0.25, 0.85))
+    reach, phase = chance.uniform((0.15, 0), (0.2, 2 * np.pi))
     x, y = chance.integers((24, 24), (WIDTH - 24, HEIGHT - 24)).tolist()
 
     def picture(time):
@@ -78,8 +79,10 @@ def drawing(clip: Clip):
     return picture
 
 
-def write_task(folder: Path, clips: list[Clip], coding: str = "h264", rate: int = 30) -> Path:
-    """Returns the CSV, in which a video's group is its source clip."""
+def write_task(
+    folder: Path, clips: list[Clip], coding: str = "h264", rate: int = 30, named: bool = False
+) -> Path:
+    """Returns the CSV, grouped by source clip. `named` gives each signal its own class."""
     listing, (suffix, how) = folder / "videos.csv", CODINGS[coding]
     if listing.exists():
         return listing
@@ -88,7 +91,13 @@ def write_task(folder: Path, clips: list[Clip], coding: str = "h264", rate: int 
     for clip in clips:
         path, sound = folder / f"{clip.seed}.{suffix}", clip.sound and soundtrack(clip.sound)
         encode(path, drawing(clip), clip.seconds, rate=rate, sound=sound, **how)
-        rows.append((path.name, "signal" if clip.signal else "safe", clip.source.name))
+        rows.append(
+            (
+                path.name,
+                (clip.signal if named else "signal") if clip.signal else "safe",
+                clip.source.name,
+            )
+        )
     return write_listing(listing, rows)
 
 

@@ -33,7 +33,7 @@ def show(client: httpx.Client, work: Path) -> None:
 
 
 def main(work: Path) -> None:
-    print("Drawing 180 videos. Half have a red sign, shaking or a siren.", flush=True)
+    print("Drawing 180 videos. Half have a red sign, swaying or a siren.", flush=True)
     data, bundle = draw_data_set(work / "videos", 90), work / "bundle"
     options = ["--recipe", Path(__file__).with_name("demo.toml"), "--cache-dir", work / "cache"]
     subprocess.run([REELGUARD, "train", data, "--out", bundle, *options], check=True)

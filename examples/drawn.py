@@ -1,4 +1,4 @@
-"""A small harmless data set: drawn scenes, where `alarm` means a red sign, shaking or a siren."""
+"""A small harmless data set: drawn scenes, where `alarm` means a red sign, swaying or a siren."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 from examples.filming import encode
 
 WIDTH, HEIGHT = 192, 128
-SIGNALS = ("sign", "shaking", "siren")
+SIGNALS = ("sign", "swaying", "siren")
 
 
 def draw_video(path: Path, seed: int, signal: str | None, seconds=3, during=None, **how) -> Path:
@@ -24,8 +24,8 @@ def draw_video(path: Path, seed: int, signal: str | None, seconds=3, during=None
         return (signal == name) & (start <= time) & (time < end)
 
     def picture(time):
-        shake = 12 * np.sin(2 * np.pi * 2 * time) if on("shaking", time) else 0
-        pixels = np.roll(scenery, (round(shake), round(drift * time)), (0, 1))
+        sway = 90 * abs(time % 2.6 - 1.3) if on("swaying", time) else 0
+        pixels = np.roll(scenery, (round(sway), round(drift * time)), (0, 1))
         return cv2.circle(
             pixels, centre, 28, (230, 20, 20) if on("sign", time) else (20, 90, 220), -1
         )

@@ -9,7 +9,8 @@ FAST = {
     "libx264": {"preset": "veryfast", "x264-params": "scenecut=0"},
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:scenecut=0"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "b": "600k"},
-    "libvpx": {"deadline": "realtime", "cpu-used": "8", "b": "900k"},
+    # A positive cpu-used would make the output depend on how busy the machine is.
+    "libvpx": {"deadline": "realtime", "cpu-used": "-8", "b": "900k"},
     "libsvtav1": {"preset": "12"},
 }
 

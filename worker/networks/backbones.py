@@ -42,9 +42,9 @@ def build_backbone(stream: Stream) -> Backbone:
         # This is what its pretrained weights' transform_input comes to.
         return Backbone(module, CENTRED)
     module = models.get_model(stream.backbone)
-    module.classifier[-1] = nn.Identity()
+    module.classifier[-1] = module.avgpool = nn.Identity()
     module.features[0] = _taking(module.features[0], channels)
-    # Their pooling to a fixed grid exports to ONNX only at the size that they were made for.
+    # Their pooling to a fixed grid doesn't export to ONNX, and does nothing at their own size.
     return Backbone(module, IMAGENET, fixed_size=224)
 
 

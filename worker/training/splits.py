@@ -58,6 +58,8 @@ def for_training(examples: Examples) -> Split:
 
 def _validated(examples: Examples, parts: int, test: Examples) -> Split:
     needed = {example.label for example in (*examples, *test)}
+    if any(_groups([e for e in (*examples, *test) if e.label == label]) < 2 for label in needed):
+        raise _too_few([*examples, *test])
     usable = [
         fold
         for fold in _folds(examples, max(2, min(parts, _groups(examples))), 0)

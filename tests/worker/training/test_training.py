@@ -131,13 +131,13 @@ def test_projection_is_fitted_on_the_training_videos_alone(picture_only, shop):
 
 def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, shop):
     for seed, (label, signal) in enumerate(
-        [("safe", None), ("Red Sign", "sign"), ("shaky", "shaking")] * 14
+        [("safe", None), ("Red Sign", "sign"), ("unsteady", "swaying")] * 14
     ):
         (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
         draw_video(tmp_path / "data" / label / f"{seed}.mp4", seed, signal, sound=None)
     manifest = train(tmp_path / "data", load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, shop)
     assert (manifest.labels, list(manifest.recipe.streams)) == (
-        ("red_sign", "shaky"),
+        ("red_sign", "unsteady"),
         ["static", "motion"],
     )
     assert manifest.validation["fused"].accuracy > 0.8
