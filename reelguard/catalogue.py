@@ -19,15 +19,18 @@ class Catalogue:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """`settings.models` must be folders by now."""
-        manifests = tuple(read_manifest(Path(folder)) for folder in settings.models)
-        names = [manifest.name for manifest in manifests]
-        if not manifests and not settings.nudity:
+        catalogue = cls(settings.nudity, tuple(read_manifest(Path(x)) for x in settings.models))
+        catalogue.require_usable()
+        return catalogue
+
+    def require_usable(self) -> None:
+        names = [manifest.name for manifest in self.manifests]
+        if not names and not self.nudity:
             raise InvalidError("no_detector", "With nudity off, give a --model.")
-        if sum(isinstance(manifest, Bundle) for manifest in manifests) > 1:
+        if sum(isinstance(manifest, Bundle) for manifest in self.manifests) > 1:
             raise InvalidError("invalid_model", "Only one bundle can be loaded at a time.")
         if len({*names, "nudity"}) <= len(names):
             raise InvalidError("invalid_model", f"Models must have different names: {names}.")
-        return cls(settings.nudity, manifests)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -32,6 +32,18 @@ class DiskFullError(ReelguardError):
         super().__init__("disk_full", "The server's disk is full, so nothing was stored.")
 
 
+class UnavailableError(ReelguardError):
+    """The service's own database, storage or broker is away. `cause` is for the operator only."""
+
+    def __init__(self, what: str, cause: str = "") -> None:
+        super().__init__(f"{what}_unavailable", f"The {what} can't be reached.")
+        self.args = (f"{self.message} {cause}".strip(),)
+
+
+class TransientError(ReelguardError):
+    """Someone else's server failed, and may not next time."""
+
+
 class UnreadableError(ReelguardError):
     """The file can't be examined, and trying again would not help."""
 

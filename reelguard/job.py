@@ -1,8 +1,6 @@
 """A job, as callers see it."""
 
 import json
-import secrets
-import time
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -10,12 +8,20 @@ from pydantic import AfterValidator, ConfigDict, Field, JsonValue
 
 from reelguard.evidence import Model
 from reelguard.report import Verdict
+from reelguard.urls import Url
 from reelguard.values import Value
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 Outcome = Literal["publish", "block", "hold"]
 Priority = Literal["low", "normal", "high"]
+Decision = Literal["approve", "reject"]
 
+_OUTCOMES: dict[str | None, Outcome] = {
+    "safe": "publish",
+    "approve": "publish",
+    "flagged": "block",
+    "reject": "block",
+}
 MOST_METADATA_BYTES = 16 * 1024
 MOST_METADATA_DEPTH = 32
 
@@ -36,7 +42,7 @@ def _storable(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 # Not every database can store a NUL.
-Text = Annotated[str, Field(max_length=1024, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Field(max_length=512, pattern=r"^[^\x00]*$")]
 Metadata = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
 
 
@@ -49,8 +55,20 @@ class JobOptions(Value):
     priority: Priority = "normal"
     filename: Text | None = None
     """Only shown. The bytes alone decide how the file is read."""
+    webhook_url: Url | None = None
+    """Also gets this job's events, signed with the tenant's secret."""
     metadata: Metadata = Field(default_factory=dict)
     """A JSON object of your own, returned with the job."""
+
+
+class Review(Value):
+    decision: Decision
+    note: str
+    by: str
+    """The name of the key that sent it."""
+    at: datetime
+    inherited_from: str | None = None
+    """The job with the same bytes and policy on which the decision was made."""
 
 
 class Failure(Value):
@@ -63,14 +81,16 @@ class Job(JobOptions):
         json_schema_extra={
             "examples": [
                 {
-                    "id": "18f7c2a91b3e4d60a4c1d27e90b35f18",
+                    "id": "0663f3c1b2a40091c1d27e90b35f18a4",
                     "status": "done",
                     "progress": 1.0,
                     "verdict": "safe",
+                    "scores": {"nudity": 0.0},
                     "outcome": "publish",
                     "review": None,
                     "error": None,
                     "revision": 3,
+                    "url": None,
                     "sha256": "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
                     "size": 48211930,
                     "upload_kept": False,
@@ -95,15 +115,19 @@ class Job(JobOptions):
     status: Status
     progress: float
     verdict: Verdict | None
+    scores: dict[str, float | None] | None
+    """The report's."""
     outcome: Outcome
     """The one field that a platform needs."""
-    review: None = None
-    """A person's decision. This version takes none."""
+    review: Review | None
     error: Failure | None
     revision: int
-    """Rises with each change of status or verdict."""
-    sha256: str
-    size: int
+    """Rises with each change of status, verdict or review."""
+    url: str | None
+    """Where the video is fetched from, without the query."""
+    sha256: str | None
+    """Null until a URL has been fetched."""
+    size: int | None
     upload_kept: bool
     attempts: int
     policy_version: str
@@ -117,10 +141,6 @@ class Job(JobOptions):
         return self.status not in ("queued", "running")
 
 
-def new_job_id() -> str:
-    """Sorts by time, so that it is also the cursor of a listing and the order of the queue."""
-    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
-
-
-def outcome_of(verdict: Verdict | None) -> Outcome:
-    return "publish" if verdict == "safe" else "block" if verdict == "flagged" else "hold"
+def outcome_of(verdict: Verdict | None, decision: Decision | None) -> Outcome:
+    """A person's decision outranks the verdict."""
+    return _OUTCOMES.get(decision or verdict, "hold")

@@ -1,6 +1,7 @@
 """The manifest of a model's folder. It is stored, so a change here needs a new `format`."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -81,10 +82,15 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_manifest(folder: Path) -> Manifest:
+@lru_cache(16)
+def parse_manifest(text: str | bytes) -> Manifest:
     adapter: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])
+    return adapter.validate_json(text)
+
+
+def read_manifest(folder: Path) -> Manifest:
     try:
-        manifest = adapter.validate_json((folder / MANIFEST).read_bytes())
+        manifest = parse_manifest((folder / MANIFEST).read_bytes())
     except OSError as error:
         raise _invalid(folder, f"{MANIFEST} can't be read ({error.strerror})") from None
     except ValidationError as error:

@@ -1,29 +1,46 @@
 """What is deleted when."""
 
+import re
 import time
+from datetime import timedelta
 
+from reelguard.installation import Installation
 from reelguard.job import Job
-from reelguard.ledger.database import Database
+from reelguard.ledger.expiry import Expiry
 from reelguard.ledger.jobs import Jobs
-from reelguard.storage import Storage
+from reelguard.storage.uploads import upload_key
+
+DAY = 86_400
 
 
-def tidy(storage: Storage, tenant: str, job: Job) -> None:
+def tidy(installation: Installation, tenant: str, job: Job) -> None:
+    """At once, where `expire` would get to it within seconds."""
     if not job.upload_kept:
-        storage.delete(tenant, job.id)
+        installation.store.delete(upload_key(tenant, job.id))
 
 
-def erase(storage: Storage, database: Database, tenant: str, job_id: str) -> None:
-    jobs = Jobs(database, tenant)
-    # The upload first: after a crash the job is still there to be erased again.
-    storage.delete(tenant, jobs.get(job_id).id)
+def erase(installation: Installation, jobs: Jobs, job_id: str) -> None:
+    key = upload_key(jobs.tenant, jobs.get(job_id).id)
+    # Before, so that a crash leaves a job to erase again. After, in case a fetch has just ended.
+    installation.store.delete(key)
     jobs.erase(job_id)
+    installation.store.delete(key)
 
 
-def sweep(storage: Storage, database: Database, idle_seconds: float) -> None:
-    """Delete what a crash left behind. An upload with no job stays: the database may be wrong."""
-    for stored in storage.contents():
-        if not stored.finished and stored.modified <= time.time() - idle_seconds:
-            storage.delete(stored.tenant, stored.job_id)
-        elif job := Jobs(database, stored.tenant).find(stored.job_id):
-            tidy(storage, stored.tenant, job)
+def expire(installation: Installation) -> None:
+    expiry, kept = Expiry(installation.database), timedelta(installation.settings.retention_days)
+    expiry.uploads(kept, lambda tenant, job: installation.store.delete(upload_key(tenant, job)))
+    expiry.records(kept)
+
+
+def sweep(installation: Installation) -> None:
+    """Delete what a crash left behind."""
+    settings, store = installation.settings, installation.store
+    store.discard_unfinished(
+        time.time() - 2 * settings.upload_idle_seconds - settings.stall_seconds
+    )
+    # An upload with no job gets its full time too: it may be the database that is wrong.
+    for key in store.keys("uploads", time.time() - max(1, settings.retention_days) * DAY):
+        ours = re.fullmatch(r"uploads/([^/]+)/([0-9a-f]{32})", key)
+        if ours and not Jobs(installation.database, ours[1]).find(ours[2]):
+            store.delete(key)

@@ -25,7 +25,22 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     data_dir: Path = Path("data")
-    database_url: str | None = None
+    database_url: str | None = Field(None, pattern=r"^(sqlite|postgres(ql)?(\+psycopg)?)://")
+    broker_url: str | None = Field(None, pattern=r"^rediss?://")
+    storage_url: str | None = Field(None, pattern=r"^(s3://|file:///|/)")
+    admin_key: str | None = Field(None, min_length=32, pattern=r"^[!-~]+$", repr=False)
+    root_path: str = Field("", pattern=r"^(/[^/?#]+)*$")
+    log_format: Literal["logfmt", "json"] = "logfmt"
+    retention_days: float = Field(30, ge=0, le=36_500)
+
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
+    fetch_seconds: float = Field(3600, gt=0)
+    webhook_timeout_seconds: float = Field(15, gt=0)
+    webhook_retry_seconds: Annotated[tuple[float, ...], NoDecode, BeforeValidator(_split)] = (
+        5,
+        300,
+        *(hours * 3600 for hours in (0.5, 2, 5, 10, 14, 20, 24)),
+    )
 
     models: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
     nudity: bool = True
@@ -40,6 +55,9 @@ class Settings(BaseSettings):
     reserved_disk_bytes: ByteSize | None = None
     upload_idle_seconds: float = Field(120, gt=0)
     max_wait_seconds: float = Field(300, ge=0)
+    max_queued: int = Field(10_000, ge=1)
+    max_queued_low: int = Field(1_000_000, ge=1)
+    requests_per_minute: int = Field(60_000, ge=1)
 
     workers: int = Field(default_factory=lambda: max(2, _cores() // 4), ge=1)
     threads: int = Field(default_factory=lambda: min(8, _cores()), ge=1)

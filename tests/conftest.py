@@ -1,4 +1,5 @@
 import os
+import secrets
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from examples.drawn import draw_data_set
 from reelguard.judging import judge
 from reelguard.policy import parse_policy
 from reelguard.settings import Settings
+from tests import servers
 from tests.footage import face_during, film
 from tests.serving import reelguard
 from worker.detectors.loading import load_detectors
@@ -87,3 +89,35 @@ def bundle(tmp_path_factory, drawn):
     run = reelguard("train", drawn, "--out", folder / "bundle", *options)
     assert run.returncode == 0, run.stderr
     return folder / "bundle"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with servers.S3() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster(postgres, redis, s3):
+    """Makes the settings of a new, empty service on the real servers."""
+    return lambda: (
+        s3.new_place()
+        | {
+            "database_url": postgres.new_database(),
+            "broker_url": redis.new_database(),
+            "admin_key": secrets.token_hex(32),
+            "lease_seconds": 5,
+        }
+    )

@@ -1,16 +1,24 @@
 """A real `reelguard serve`, started and stopped by a test."""
 
+import copy
+import json
 import os
 import re
+import secrets
 import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
+from obstore.store import S3Store
+
+from reelguard.ledger.database import Database
+from reelguard.ledger.keys import Keys, new_secret
+from reelguard.settings import Settings
 
 REELGUARD = str(Path(sys.executable).with_name("reelguard"))
 WAIT = {"Prefer": "wait=60"}
@@ -41,23 +49,38 @@ def alive(process):
     return False
 
 
+def unique(path):
+    """The same video in other bytes, so that no earlier evidence is reused for it."""
+    padding = {".ts": b"\x47\x1f\xff\x10", ".mp4": (188).to_bytes(4) + b"free"}.get(path.suffix)
+    return path.read_bytes() + ((padding + os.urandom(188))[:188] if padding else b"")
+
+
+def variables(settings):
+    """Lower-case names are Reelguard's settings, and the rest are passed as they are."""
+    return {f"REELGUARD_{k.upper()}" if k.islower() else k: str(v) for k, v in settings.items()}
+
+
 class Server:
+    """One machine. Given the settings of real servers, it is many, with a Celery worker."""
+
     def __init__(self, data_dir, wrapper=(), **settings):
-        variables = {f"REELGUARD_{name.upper()}": str(value) for name, value in settings.items()}
-        self.process = subprocess.Popen(
-            [*wrapper, REELGUARD, "serve", "--port", "0", "--data-dir", str(data_dir)],
-            env=os.environ | variables,
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-        self.welcome = "".join(self.process.stdout.readline() for _ in range(6))
-        self.url = re.search(r"http://[\d.:]+\d", self.welcome)[0]
+        usual = {"log_format": "json", "data_dir": data_dir, "port": 0}
+        inherited = {k: v for k, v in os.environ.items() if not re.match("(?i)aws_|.*_proxy$", k)}
+        self.environment = inherited | variables(usual | settings)
+        self.log = data_dir.with_name(f"{data_dir.name}-{secrets.token_hex(4)}.log")
+        self.celery = []
+        self.start_api(wrapper)
         # A wrapper may have mounted a disk that only the server sees.
         self.data_dir = Path(f"/proc/{self.process.pid}/root{data_dir}") if wrapper else data_dir
-        self.key = (self.data_dir / "admin.key").read_text().strip()
+        self.key = settings.get("admin_key") or (self.data_dir / "admin.key").read_text().strip()
         self.http = self.client(self.key)
-        eventually(lambda: self.http.get("/readyz").is_success)
+        if "broker_url" in settings:
+            self.start_worker()
+        try:
+            eventually(lambda: self.http.get("/readyz").is_success)
+        except BaseException:
+            self.stop(signal.SIGKILL)
+            raise
 
     def __enter__(self):
         return self
@@ -65,28 +88,85 @@ class Server:
     def __exit__(self, *error):
         self.stop()
 
+    def spawn(self, command, **options):
+        with self.log.open("a") as log:
+            return subprocess.Popen(
+                command,
+                env=self.environment,
+                stderr=log,
+                text=True,
+                start_new_session=True,
+                **options,
+            )
+
+    def start_api(self, wrapper=()):
+        self.process = self.spawn([*wrapper, REELGUARD, "serve"], stdout=subprocess.PIPE)
+        with self.process.stdout as output:
+            self.welcome = "".join(output.readline() for _ in range(7))
+        assert self.welcome, self.log.read_text()
+        self.url, port = re.search(r"http://[\d.]+:(\d+)", self.welcome).group(0, 1)
+        self.environment["REELGUARD_PORT"] = port
+
+    def start_worker(self):
+        self.celery.append(self.spawn([REELGUARD, "worker"]))
+        return self.celery[-1]
+
+    def command(self, *arguments):
+        run = reelguard(*arguments, env=self.environment)
+        assert run.returncode == 0, run.stderr
+        return run.stdout.strip()
+
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"}
         return httpx.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
 
+    def tenant(self):
+        """This server as a new tenant's admin sees it."""
+        view, name = copy.copy(self), f"t{secrets.token_hex(4)}"
+        view.key = new_secret()
+        with closing_database(self) as database:
+            Keys(database, name).add(view.key, "test", "admin")
+        view.http = self.client(view.key)
+        return view
+
     def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        self.process.wait(30)
-        self.process.stdout.close()
+        for process in (self.process, *self.celery):
+            process.send_signal(how)
+        for process in (self.process, *self.celery):
+            process.wait(60)
         self.http.close()
 
-    def workers(self):
-        return [child for child in psutil.Process(self.process.pid).children() if alive(child)]
+    def events(self, job):
+        lines = self.log.read_text().splitlines(keepends=True)
+        return [json.loads(x) for x in lines if job["id"] in x and x.endswith("}\n")]
 
-    def submit(self, path, headers=None, **options):
-        answer = self.http.post(
-            "/v1/jobs", content=path.read_bytes(), params=options, headers=headers
-        )
+    def workers(self):
+        parents = [p for p in self.celery or [self.process] if p.poll() is None]
+        return [c for p in parents for c in psutil.Process(p.pid).children() if alive(c)]
+
+    def worker_on(self, job):
+        """The live process that last logged the start of this job."""
+
+        def find():
+            starts = [event for event in self.events(job) if event["event"] == "job started"]
+            for name in (event["worker"] for event in starts[-1:]):
+                for worker in self.workers():
+                    with suppress(psutil.Error):
+                        if name in worker.cmdline() or name.endswith(f"-{worker.pid}"):
+                            return worker
+            return None
+
+        return eventually(find)
+
+    def submit(self, video, headers=None, **options):
+        """A path is made unique first, and bytes are sent as they are."""
+        content = unique(video) if isinstance(video, Path) else video
+        answer = self.http.post("/v1/jobs", content=content, params=options, headers=headers)
         assert answer.status_code == 202, answer.text
         return answer.json()
 
-    def moderate(self, path, **options):
-        return self.submit(path, WAIT, **options)
+    def moderate(self, video, **options):
+        return self.submit(video, WAIT, **options)
 
     def job(self, job, headers=None):
         return self.http.get(f"/v1/jobs/{job['id']}", headers=headers).json()
@@ -101,16 +181,18 @@ class Server:
         return self.data_dir / "uploads" / "default" / job["id"]
 
     def uploads(self):
-        return set((self.data_dir / "uploads").glob("*/*"))
+        """The names of the files that are in storage."""
+        if url := self.environment.get("REELGUARD_STORAGE_URL"):
+            config = {k.lower(): v for k, v in self.environment.items() if k.startswith("AWS_")}
+            options = {"allow_http": config.pop("aws_allow_http") == "true"}
+            store = S3Store.from_url(url, config=config, client_options=options)
+            return {Path(x["path"]).name for x in store.list("uploads").collect()}
+        return {path.name for path in (self.data_dir / "uploads").glob("*/*")}
 
-    def worker_on(self, job):
-        """The process that has this job's upload open."""
 
-        def find():
-            for worker in self.workers():
-                with suppress(psutil.Error):
-                    if any(file.path.endswith(job["id"]) for file in worker.open_files()):
-                        return worker
-            return None
-
-        return eventually(find)
+@contextmanager
+def closing_database(server):
+    url = server.environment.get("REELGUARD_DATABASE_URL")
+    database = Database(Settings(data_dir=server.data_dir, database_url=url))
+    yield database
+    database.engine.dispose()

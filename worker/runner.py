@@ -1,79 +1,147 @@
 """Runs one job, whatever started the worker."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 import structlog
 
-from reelguard.errors import DiskFullError, ReelguardError, UnreadableError
+from reelguard.errors import (
+    DiskFullError,
+    ReelguardError,
+    TransientError,
+    UnavailableError,
+    UnreadableError,
+)
 from reelguard.evidence import Evidence
+from reelguard.installation import Installation
 from reelguard.job import Failure, Job
-from reelguard.judging import judge
+from reelguard.judging import judge, shortfall
+from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.queue import Claim, LeaseLostError, Queue
+from reelguard.ledger.twins import earlier_evidence
+from reelguard.outbound.fetching import fetch
 from reelguard.retention import tidy
-from reelguard.settings import Settings
-from reelguard.storage import Storage
+from reelguard.storage.uploads import Upload, upload_key
 from worker.detectors.detector import Detector
 from worker.examine import examine
 from worker.media.video import Video
 from worker.watchdog import Watchdog
 
+# The service's own outages, for which no job is to blame.
+OUTAGES = (DiskFullError, UnavailableError)
+AFTER_OUTAGE_SECONDS, AFTER_REFUSAL_SECONDS = 5, 10
 
-@dataclass(frozen=True)
-class Runner:
-    name: str
-    settings: Settings
-    queue: Queue
-    storage: Storage
-    detectors: Sequence[Detector]
+Result = TypeVar("Result")
 
-    def run_next(self) -> bool:
-        """Run the job that is due next. False if there is none."""
-        claim = self.queue.claim(self.name, [detector.model for detector in self.detectors])
-        if claim:
-            self.run_job(claim)
-        return claim is not None
 
-    def run_job(self, claim: Claim) -> None:
-        log = structlog.get_logger(job=claim.job_id, worker=self.name)
-        log.info("job started")
+def run_job(claim: Claim, detectors: Sequence[Detector], installation: Installation) -> None:
+    queue = Queue(installation.database, installation.settings)
+    log = structlog.get_logger(job=claim.job_id, tenant=claim.tenant, worker=claim.owner)
+    log.info("job started")
+    try:
+        with Watchdog(queue, claim, installation.settings) as watchdog:
+            job = _Run(claim, detectors, installation, queue, watchdog).conclude()
+    except LeaseLostError:
+        log.info("job withdrawn")
+    except OUTAGES as error:
+        log.warning("job put back", cause=str(error))
+        queue.release(claim.owner, None, AFTER_OUTAGE_SECONDS)
+    except TransientError as error:
+        log.warning("job's source failed", cause=error.message)
+        failure = Failure(code=error.code, message=error.message)
+        queue.release(claim.owner, failure, AFTER_REFUSAL_SECONDS)
+    except Exception as error:
+        log.exception("job raised")
+        message = f"The worker met an error of its own ({type(error).__name__}): see its log."
+        queue.release(claim.owner, Failure(code="internal_error", message=message))
+    else:
+        log.info(f"job {job.status}", result=job.error.code if job.error else job.verdict)
+        tidy(installation, claim.tenant, job)
+
+
+class _Run:
+    def __init__(
+        self,
+        claim: Claim,
+        detectors: Sequence[Detector],
+        installation: Installation,
+        queue: Queue,
+        watchdog: Watchdog,
+    ) -> None:
+        self._claim, self._detectors, self._queue, self._watchdog = (
+            claim,
+            detectors,
+            queue,
+            watchdog,
+        )
+        self._settings, self._store = installation.settings, installation.store
+        self._database, self._key = installation.database, upload_key(claim.tenant, claim.job_id)
+        self._stages = {"queue": claim.waited}
+
+    def conclude(self) -> Job:
+        claim = self._claim
         try:
-            with Watchdog(self.queue, claim, self.settings) as watchdog:
-                job = self._conclude(claim, watchdog)
-        except LeaseLostError:
-            log.info("job withdrawn")
-        except Exception as error:
-            log.exception("job raised")
-            message = f"The worker met an error of its own ({type(error).__name__}): see its log."
-            self.queue.release(self.name, Failure(code="internal_error", message=message))
-        else:
-            tidy(self.storage, claim.tenant, job)
-            log.info(f"job {job.status}", result=job.error.code if job.error else job.verdict)
-
-    def _conclude(self, claim: Claim, watchdog: Watchdog) -> Job:
-        try:
-            evidence = self._examine(claim, watchdog)
+            sha256 = self._fetch(claim.url) if claim.url else str(claim.sha256)
+            evidence = self._earlier_evidence(sha256) or self._examine()
+        except (*OUTAGES, TransientError):
+            raise
         except ReelguardError as error:
-            return _when_there_is_room(partial(self.queue.fail, claim, error), watchdog)
-        report = judge(evidence, claim.policy)
-        return _when_there_is_room(partial(self.queue.finish, claim, evidence, report), watchdog)
+            return self._patiently(partial(self._queue.fail, claim, error))
+        with self._timing("judge"):
+            report = judge(evidence, claim.policy)
+        return self._patiently(partial(self._queue.finish, claim, evidence, report, self._stages))
 
-    def _examine(self, claim: Claim, watchdog: Watchdog) -> Evidence:
+    def _fetch(self, url: str) -> str:
+        with (
+            self._timing("fetch"),
+            closing(Upload(self._store, self._key, self._settings)) as upload,
+        ):
+
+            def write(data: bytes) -> None:
+                self._watchdog.pulse(0)
+                upload.write(data)
+
+            fetch(url, write, self._settings)
+            receipt = upload.finish()
         try:
-            file = self.storage.open(claim.tenant, claim.job_id)
-        except FileNotFoundError:
-            raise UnreadableError("upload_missing", "The upload is no longer in storage.") from None
-        with file, Video(file, self.settings, watchdog.pulse) as video:
-            return examine(video, self.detectors, claim.policy.scrutiny)
+            self._patiently(partial(self._queue.fetched, self._claim, receipt))
+        except LeaseLostError:
+            if not Jobs(self._database, self._claim.tenant).find(self._claim.job_id):
+                self._store.delete(self._key)
+            raise
+        return receipt.sha256
 
+    def _earlier_evidence(self, sha256: str) -> Evidence | None:
+        models = {detector.model for detector in self._detectors}
+        for evidence in earlier_evidence(self._database, self._claim.tenant, sha256):
+            same_models = {findings.model for findings in evidence.findings} == models
+            if same_models and not shortfall(evidence, self._claim.policy):
+                return evidence
+        return None
 
-def _when_there_is_room(write: Callable[[], Job], watchdog: Watchdog) -> Job:
-    """A full disk is not the job's fault, so its result waits."""
-    while True:
-        try:
-            return write()
-        except DiskFullError:
+    def _examine(self) -> Evidence:
+        pulse = self._watchdog.pulse
+        with self._timing("examine"), ExitStack() as stack:
+            try:
+                file = stack.enter_context(self._store.open(self._key, partial(pulse, 0)))
+            except FileNotFoundError:
+                raise UnreadableError("upload_missing", "The upload is not in storage.") from None
+            video = stack.enter_context(Video(file, self._settings, pulse))
+            return examine(video, self._detectors, self._claim.policy.scrutiny)
+
+    def _patiently(self, write: Callable[[], Result]) -> Result:
+        """Work that is done waits for the database, and is not done again."""
+        while True:
+            with suppress(*OUTAGES):
+                return write()
             time.sleep(1)
-            watchdog.pulse(1)
+            self._watchdog.pulse(0)
+
+    @contextmanager
+    def _timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._stages[stage] = time.monotonic() - started

@@ -44,8 +44,8 @@ class Watchdog:
                 self._queue.heartbeat(self._claim, self._progress)
             except LeaseLostError:
                 self._lost = True
-            except Exception:
-                self._log.exception("heartbeat failed")
+            except Exception as error:
+                self._log.warning("heartbeat failed", cause=repr(error))
 
     def _give_up(self) -> None:
         message = f"The worker made no progress on the file for {self._stall:g} seconds."

@@ -1,8 +1,10 @@
-"""Who is calling. The key is checked before a byte of the body is read."""
+"""Who is calling, and whether they may. That is settled before a byte of the body is read."""
 
+import hashlib
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import cached_property
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -13,19 +15,44 @@ from starlette.types import Message
 from app.api.problems import HttpError, problems
 from app.api.service import Service
 from reelguard.ledger.jobs import Jobs
-from reelguard.ledger.keys import Keys
+from reelguard.ledger.keys import Key, Role, find_key
+from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.policies import Policies
 
 MOST_JSON_BYTES = 2**20
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
 
+Part = TypeVar("Part", bound=Ledger)
+
+
+def open_to(*roles: Role) -> dict[str, Any]:
+    """For a route's `openapi_extra`. A route without it is for admins alone."""
+    return {"x-roles": [*roles, "admin"]}
+
+
+ANY_ROLE = open_to("submit", "review")
+
 
 @dataclass(frozen=True)
 class Caller:
     service: Service
-    tenant: str
-    jobs: Jobs
-    policies: Policies
+    key: Key
+
+    def ledger(self, part: type[Part]) -> Part:
+        return part(self.service.database, self.key.tenant, self._actor)
+
+    @property
+    def jobs(self) -> Jobs:
+        return self.ledger(Jobs)
+
+    @cached_property
+    def policies(self) -> Policies:
+        service = self.service
+        return Policies(service.database, self.key.tenant, self._actor, service.settings.nudity)
+
+    @property
+    def _actor(self) -> str:
+        return f"{self.key.name} ({self.key.id})"
 
 
 async def _caller(request: Request) -> Caller:
@@ -43,10 +70,40 @@ class _GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            request.state.caller = await _authenticate(request)
-            return await handle(_bounded(request) if self.body_field else request)
+            request.state.caller = caller = await _authenticate(request)
+            roles = (self.openapi_extra or {}).get("x-roles", ["admin"])
+            if caller.key.role not in roles:
+                raise HttpError(403, "forbidden", f"This needs the role {' or '.join(roles)}.")
+            # A new job is counted once its priority is known.
+            if self.name != "create_job":
+                caller.service.admission.count_request(caller.key.id, "other")
+            # PostgreSQL can't even look for a NUL.
+            if "\0" in request.scope["path"]:
+                raise HTTPException(404)
+            response = await handle(_bounded(request) if self.body_field else request)
+            return _tagged(request, response) if request.method == "GET" else response
 
         return guarded
+
+
+def guarded_router(subject: str) -> APIRouter:
+    return APIRouter(
+        prefix=f"/v1/{subject}",
+        tags=[subject],
+        route_class=_GuardedRoute,
+        dependencies=[Depends(_bearer)],
+        responses=problems(400, 401, 403, 404, 422, 429, 503),
+    )
+
+
+async def _authenticate(request: Request) -> Caller:
+    service: Service = request.app.state.service
+    given = await _bearer(request)
+    key = await run_in_threadpool(find_key, service.database, given.credentials) if given else None
+    if not key or key.revoked_at:
+        message = "The key is unknown or revoked." if given else "Send Authorization: Bearer KEY."
+        raise HttpError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+    return Caller(service, key)
 
 
 def _bounded(request: Request) -> Request:
@@ -64,23 +121,9 @@ def _bounded(request: Request) -> Request:
     return Request(request.scope, receive)
 
 
-def guarded_router(subject: str) -> APIRouter:
-    return APIRouter(
-        prefix=f"/v1/{subject}",
-        tags=[subject],
-        route_class=_GuardedRoute,
-        dependencies=[Depends(_bearer)],
-        responses=problems(401, 422),
-    )
-
-
-async def _authenticate(request: Request) -> Caller:
-    service: Service = request.app.state.service
-    database, given = service.database, await _bearer(request)
-    tenant = await run_in_threadpool(Keys(database).tenant_of, given.credentials) if given else None
-    if not tenant:
-        message = "The key is unknown or revoked." if given else "Send Authorization: Bearer KEY."
-        raise HttpError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
-    return Caller(
-        service, tenant, Jobs(database, tenant), Policies(database, tenant, service.catalogue)
-    )
+def _tagged(request: Request, response: Response) -> Response:
+    tag = f'"{hashlib.blake2b(response.body, digest_size=16).hexdigest()}"'
+    if tag in request.headers.get("if-none-match", ""):
+        response = Response(status_code=304)
+    response.headers.update({"ETag": tag, "Cache-Control": "private, no-cache"})
+    return response

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from app.api import health, jobs, models, policies
+from app.api import health, jobs, models, policies, tenant, webhooks
 from app.api.problems import Problem, answer_with_problems
 from app.api.service import Service
 
@@ -17,10 +17,12 @@ def create_app(service: Service) -> FastAPI:
         # These pages would load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
+        root_path=service.settings.root_path,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for router in (jobs.router, policies.router, models.router, health.router):
+    routers = [jobs.router, policies.router, models.router, webhooks.router, webhooks.deliveries]
+    for router in (*routers, tenant.keys, tenant.audit, tenant.stats, health.router):
         app.include_router(router)
     answer_with_problems(app)
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()

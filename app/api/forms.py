@@ -14,16 +14,8 @@ MOST_FIELDS = 32
 class RawForm:
     filename = None
 
-    def __init__(self, write: Callable[[bytes], None], says_json: bool) -> None:
-        self._write, self._maybe_json = write, says_json
-
-    def feed(self, data: bytes) -> None:
-        if self._maybe_json and data.lstrip().startswith(b"{"):
-            raise InvalidError(
-                "unsupported", "This version fetches no URLs: send the video itself."
-            )
-        self._maybe_json = False
-        self._write(data)
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self.feed = write
 
     def fields(self) -> list[tuple[str, str]]:
         return []
@@ -117,12 +109,16 @@ class MultipartForm:
         self._ended = True
 
 
-def open_form(content_type: str, write: Callable[[bytes], None]) -> RawForm | MultipartForm:
+def is_multipart(content_type: str) -> bool:
     """curl labels a raw body as a URL-encoded form, so only a multipart label is believed."""
     kind, options = parse_options_header(content_type)
-    if kind.lower() == b"multipart/form-data" and b"boundary" in options:
-        return MultipartForm(write, options[b"boundary"])
-    return RawForm(write, says_json=kind.lower() == b"application/json")
+    return kind.lower() == b"multipart/form-data" and b"boundary" in options
+
+
+def open_form(content_type: str, write: Callable[[bytes], None]) -> RawForm | MultipartForm:
+    if is_multipart(content_type):
+        return MultipartForm(write, parse_options_header(content_type)[1][b"boundary"])
+    return RawForm(write)
 
 
 def _malformed(why: str) -> InvalidError:

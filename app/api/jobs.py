@@ -1,24 +1,36 @@
 """The job routes."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from app.api.access import CallerDep, guarded_router
+from app.api.access import ANY_ROLE, CallerDep, guarded_router, open_to
+from app.api.options import submission_schema
 from app.api.problems import problems
-from app.api.uploads import accept_upload, upload_schema
+from app.api.submission import Submission
 from app.api.waiting import WaiterDep
-from reelguard.errors import InvalidError
-from reelguard.job import Job, Text
-from reelguard.ledger.jobs import JobFilter, JobPage
+from reelguard.errors import InvalidError, NotFoundError
+from reelguard.job import Decision, Job, Review, Text
+from reelguard.ledger.job_filter import JobFilter
+from reelguard.ledger.ledger import Page
+from reelguard.ledger.tables import now
+from reelguard.outbound.guard import refuse_early
 from reelguard.report import Report
 from reelguard.retention import erase, tidy
 from reelguard.timeline import Timeline, build_timeline
+from reelguard.urls import Url
 from reelguard.values import Value
 
 router = guarded_router("jobs")
+_CHANGING = problems(409, 413, 415)
+
+
+class Retrying(Value):
+    url: Url | None = None
+    """A new link, in place of one that has expired."""
 
 
 class Rejudging(Value):
@@ -27,32 +39,69 @@ class Rejudging(Value):
     policy: Text
 
 
+class Reviewing(Value):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"decision": "approve", "note": "A sculpture."}]}
+    )
+
+    decision: Decision
+    note: str = Field("", max_length=4000)
+
+
 class Reports(Value):
     items: list[Report]
     """Oldest first."""
 
 
-@router.post("", status_code=202, responses=problems(408, 413, 507), openapi_extra=upload_schema())
+class Erased(Value):
+    erased: int
+
+
+@router.post(
+    "",
+    status_code=202,
+    responses=problems(408, 409, 413, 507),
+    openapi_extra=submission_schema() | open_to("submit"),
+)
 async def create_job(
-    request: Request, response: Response, caller: CallerDep, waiter: WaiterDep
+    request: Request,
+    response: Response,
+    caller: CallerDep,
+    waiter: WaiterDep,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Job:
-    """Upload a video: as the raw body with options in the query, or as the form field `file`."""
-    job = await accept_upload(request, caller)
+    """A video as the raw body, as the form field `file`, or by its `url` in JSON."""
+    submission = Submission(request, caller)
+    job = await submission.accept(idempotency_key)
     response.headers["Location"] = request.url_for("get_job", job_id=job.id).path
+    if submission.earlier:
+        response.headers["Idempotent-Replayed"] = "true"
     return await waiter.job(job.id) if waiter.seconds else job
 
 
-@router.get("")
-def list_jobs(caller: CallerDep, wanted: Annotated[JobFilter, Query()]) -> JobPage:
+@router.get("", openapi_extra=ANY_ROLE)
+def list_jobs(caller: CallerDep, wanted: Annotated[JobFilter, Query()]) -> Page[Job]:
     return caller.jobs.page(wanted)
 
 
-@router.get("/{job_id}", responses=problems(404))
+@router.delete("")
+def erase_jobs(caller: CallerDep, external_id: Annotated[Text, Query(min_length=1)]) -> Erased:
+    """Erase every job that has this `external_id`."""
+    count = 0
+    while found := caller.jobs.page(JobFilter(external_id=external_id)).items:
+        for job in found:
+            with suppress(NotFoundError):
+                erase(caller.service, caller.jobs, job.id)
+                count += 1
+    return Erased(erased=count)
+
+
+@router.get("/{job_id}", openapi_extra=ANY_ROLE)
 async def get_job(job_id: str, waiter: WaiterDep) -> Job:
     return await waiter.job(job_id)
 
 
-@router.get("/{job_id}/result", responses=problems(404, 409))
+@router.get("/{job_id}/result", responses=problems(409), openapi_extra=ANY_ROLE)
 async def get_result(job_id: str, caller: CallerDep, waiter: WaiterDep) -> Report:
     """The current report. 409 unless the job is done."""
     if waiter.seconds:
@@ -60,36 +109,40 @@ async def get_result(job_id: str, caller: CallerDep, waiter: WaiterDep) -> Repor
     return await run_in_threadpool(caller.jobs.report, job_id)
 
 
-@router.get("/{job_id}/reports", responses=problems(404))
+@router.get("/{job_id}/reports", openapi_extra=ANY_ROLE)
 def list_reports(job_id: str, caller: CallerDep) -> Reports:
     """Every report that the job has had."""
     return Reports(items=caller.jobs.reports(job_id))
 
 
-@router.get("/{job_id}/timeline", responses=problems(404, 409))
+@router.get("/{job_id}/timeline", responses=problems(409), openapi_extra=ANY_ROLE)
 def get_timeline(job_id: str, caller: CallerDep) -> Timeline:
     """A score for each second and label."""
     _, evidence = caller.jobs.evidence(job_id)
     return build_timeline(evidence, caller.jobs.report(job_id).checked)
 
 
-@router.post("/{job_id}/cancel", responses=problems(404, 409))
+@router.post("/{job_id}/cancel", responses=problems(409), openapi_extra=open_to("submit"))
 def cancel_job(job_id: str, caller: CallerDep) -> Job:
     return caller.jobs.cancel(job_id)
 
 
-@router.post("/{job_id}/retry", status_code=202, responses=problems(404, 409))
-def retry_job(job_id: str, caller: CallerDep) -> Job:
+@router.post(
+    "/{job_id}/retry", status_code=202, responses=_CHANGING, openapi_extra=open_to("submit")
+)
+def retry_job(job_id: str, caller: CallerDep, body: Retrying | None = None) -> Job:
     """Run a failed or cancelled job again."""
-    job = caller.jobs.retry(job_id)
+    url = body.url if body else None
+    refuse_early(url, caller.service.settings.allowed_hosts)
+    job = caller.jobs.retry(job_id, url)
     caller.service.wake_workers()
     return job
 
 
 @router.post(
     "/{job_id}/rejudge",
-    responses={202: {"model": Job, "description": "Queued, to be examined again"}}
-    | problems(400, 404, 409, 413, 415),
+    responses={202: {"model": Job, "description": "Queued, to be examined again"}} | _CHANGING,
+    openapi_extra=open_to("review"),
 )
 def rejudge_job(
     job_id: str,
@@ -99,18 +152,25 @@ def rejudge_job(
     policy: Text | None = None,
 ) -> Job:
     """Add a report under another policy, named in the body or the query."""
-    name = body.policy if body else policy
+    name, policies = body.policy if body else policy, caller.policies
     if name is None:
         raise InvalidError("invalid_request", 'Name a policy, as in {"policy": "strict"}.')
-    job = caller.jobs.rejudge(job_id, caller.policies.chosen(name), caller.service.catalogue.models)
-    tidy(caller.service.storage, caller.tenant, job)
-    if not job.ended:
+    job = caller.jobs.rejudge(job_id, policies.chosen(name), policies.catalogue.models)
+    if job.ended:
+        tidy(caller.service, caller.key.tenant, job)
+    else:
         response.status_code = 202
         caller.service.wake_workers()
     return job
 
 
-@router.delete("/{job_id}", status_code=204, responses=problems(404))
+@router.post("/{job_id}/review", responses=_CHANGING, openapi_extra=open_to("review"))
+def review_job(job_id: str, body: Reviewing, caller: CallerDep) -> Job:
+    """A person's decision, which outranks the verdict."""
+    return caller.jobs.review(job_id, Review(**dict(body), by=caller.key.name, at=now()))
+
+
+@router.delete("/{job_id}", status_code=204)
 def erase_job(job_id: str, caller: CallerDep) -> None:
-    """Erase the job with its upload, evidence and reports, stopping it if it is running."""
-    erase(caller.service.storage, caller.service.database, caller.tenant, job_id)
+    """Erase the job with all that was derived from it, stopping it if it is running."""
+    erase(caller.service, caller.jobs, job_id)

@@ -6,14 +6,14 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from pydantic import Field
 
-from app.api.access import CallerDep, guarded_router
+from app.api.access import ANY_ROLE, CallerDep, guarded_router
 from app.api.problems import problems
 from reelguard.errors import InvalidError
 from reelguard.policy import BUILT_IN, Policy
 from reelguard.values import Value
 
 router = guarded_router("policies")
-_SAVING = problems(400, 409, 413, 415)
+_SAVING = problems(409, 413, 415)
 
 
 class PolicyDocument(Policy):
@@ -36,7 +36,7 @@ class PolicyList(Value):
     items: list[PolicyDocument]
 
 
-@router.get("")
+@router.get("", openapi_extra=ANY_ROLE)
 def list_policies(caller: CallerDep) -> PolicyList:
     return PolicyList(items=list(map(PolicyDocument.of, caller.policies.all())))
 
@@ -46,11 +46,11 @@ def create_policy(
     document: PolicyDocument, request: Request, response: Response, caller: CallerDep
 ) -> PolicyDocument:
     caller.policies.save(document.policy, replace=False)
-    response.headers["Location"] = f"{request.url.path}/{quote(document.name)}"
+    response.headers["Location"] = f"{request.url_for('list_policies').path}/{quote(document.name)}"
     return PolicyDocument.of(document.policy)
 
 
-@router.get("/{name}", responses=problems(404))
+@router.get("/{name}", openapi_extra=ANY_ROLE)
 def get_policy(name: str, caller: CallerDep) -> PolicyDocument:
     return PolicyDocument.of(caller.policies.get(name))
 
@@ -65,6 +65,6 @@ def put_policy(name: str, document: PolicyDocument, caller: CallerDep) -> Policy
     return PolicyDocument.of(document.policy)
 
 
-@router.delete("/{name}", status_code=204, responses=problems(404, 409))
+@router.delete("/{name}", status_code=204, responses=problems(409))
 def delete_policy(name: str, caller: CallerDep) -> None:
     caller.policies.delete(name)

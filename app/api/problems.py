@@ -86,6 +86,8 @@ def _as_http_error(error: Exception) -> HttpError:
     match error:
         case HttpError():
             return error
+        case errors.UnavailableError():
+            return HttpError(503, error.code, error.message, {"Retry-After": "2"})
         case errors.ReelguardError():
             return HttpError(_STATUSES.get(type(error), 422), error.code, error.message)
         case RequestValidationError() if isinstance(error.body, bytes):

@@ -3,18 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reelguard.catalogue import Catalogue
-from reelguard.ledger.database import Database
-from reelguard.settings import Settings
-from reelguard.storage import Storage
+from app.api.admission import Admission
+from reelguard.installation import Installation
 
 
 @dataclass(frozen=True)
-class Service:
-    settings: Settings
-    catalogue: Catalogue
-    database: Database
-    storage: Storage
+class Service(Installation):
+    admission: Admission
     wake_workers: Callable[[], None]
-    workers_ready: Callable[[], bool]
     stopping: Callable[[], bool]

@@ -1,21 +1,15 @@
 """The commands. Each imports what it needs when it runs, so that none waits for another's."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from reelguard.errors import ReelguardError
+from app.cli import admin
+from app.cli.parameters import DataDir, usage_errors
 from reelguard.extras import require_torch
 from reelguard.settings import Settings, load_settings
-
-if TYPE_CHECKING:
-    from reelguard.ledger.database import Database
-    from reelguard.ledger.keys import Keys
 
 cli = typer.Typer(
     help="Self-hosted video moderation.",
@@ -23,12 +17,10 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-keys_cli = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
-cli.add_typer(keys_cli, name="keys")
+cli.add_typer(admin.keys, name="keys")
+cli.add_typer(admin.models, name="models")
+cli.command()(admin.migrate)
 
-DataDir = Annotated[
-    Path | None, typer.Option(help="Where records and uploads are kept.", show_default="./data")
-]
 Models = Annotated[
     list[str] | None,
     typer.Option(
@@ -48,15 +40,6 @@ Backbones = Annotated[Path | None, typer.Option(help="Reuse this bundle's stream
 CacheDir = Annotated[Path | None, typer.Option(show_default="~/.cache/reelguard")]
 
 
-@contextmanager
-def _usage_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ReelguardError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise typer.Exit(2) from None
-
-
 @cli.command()
 def serve(
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
@@ -68,8 +51,25 @@ def serve(
     """Run the API and its workers. The first start writes a key to admin.key in the data folder."""
     from app.cli.serve import serve
 
-    with _usage_errors():
+    with usage_errors():
         serve(_detecting(models, nudity, host=host, port=port, data_dir=data_dir))
+
+
+@cli.command()
+def worker(
+    concurrency: Annotated[int | None, typer.Option(help="Jobs at once.")] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda.")] = None,
+    data_dir: DataDir = None,
+    models: Models = None,
+    nudity: Nudity = None,
+) -> None:
+    """Run jobs as a Celery worker. On SIGTERM it finishes those that it has, then exits."""
+    from app.cli.working import run_worker
+
+    with usage_errors():
+        run_worker(
+            _detecting(models, nudity, workers=concurrency, device=device, data_dir=data_dir)
+        )
 
 
 @cli.command()
@@ -89,7 +89,7 @@ def scan(
     from reelguard.catalogue import Catalogue
     from reelguard.policy import load_policy
 
-    with _usage_errors():
+    with usage_errors():
         settings = _detecting(models, nudity)
         status = scan(paths, load_policy(policy, Catalogue.of(settings)), settings, as_json)
     raise typer.Exit(status)
@@ -109,7 +109,7 @@ def train(
     """Train a bundle on labelled videos. After an interruption, the same command resumes."""
     from reelguard.recipe import load_recipe
 
-    with _usage_errors():
+    with usage_errors():
         chosen = load_recipe(recipe, changes or (), from_scratch)
         _ready_torch("Training")
         from app.cli.learning import train
@@ -140,7 +140,7 @@ def evaluate(
 
     if model and (recipes or protocol or changes or from_scratch or backbones):
         raise typer.BadParameter("it tests a bundle as it is, with no recipe", param_hint="--model")
-    with _usage_errors():
+    with usage_errors():
         changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
         subject = model or load_recipes(recipes or ["three-stream"], changes, from_scratch)
         _ready_torch("Evaluating")
@@ -148,47 +148,6 @@ def evaluate(
 
         settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
         evaluate(data, subject, backbones, report, as_json, settings)
-
-
-@cli.command()
-def migrate(data_dir: DataDir = None) -> None:
-    """Bring the database's schema up to date. `serve` does this too."""
-    with _usage_errors():
-        _database(data_dir)
-    print("The database is up to date.")
-
-
-@keys_cli.command("create")
-def create_key(
-    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "unnamed",
-    tenant: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
-    data_dir: DataDir = None,
-) -> None:
-    """Print a new key. It can't be shown again."""
-    from reelguard.ledger.keys import new_secret
-
-    secret = new_secret()
-    with _usage_errors():
-        _keys(data_dir).add(secret, name, tenant)
-    print(secret)
-
-
-@keys_cli.command("list")
-def list_keys(data_dir: DataDir = None) -> None:
-    """List the keys: id, tenant, date, state and name."""
-    with _usage_errors():
-        for key in _keys(data_dir).all():
-            state = "revoked" if key.revoked_at else "active"
-            print(key.id, key.tenant, f"{key.created_at:%Y-%m-%d}", state, key.name, sep="\t")
-
-
-@keys_cli.command("revoke")
-def revoke_key(
-    key_id: Annotated[str, typer.Argument(metavar="ID")], data_dir: DataDir = None
-) -> None:
-    """Stop a key from working, at once."""
-    with _usage_errors():
-        _keys(data_dir).revoke(key_id)
 
 
 def _ready_torch(purpose: str) -> None:
@@ -203,15 +162,5 @@ def _detecting(models: list[str] | None, nudity: bool | None, **options: object)
     return with_model_folders(load_settings(models=models or None, nudity=nudity, **options))
 
 
-def _database(data_dir: Path | None) -> "Database":
-    from reelguard.ledger.database import Database
-
-    database = Database(load_settings(data_dir=data_dir))
-    database.migrate()
-    return database
-
-
-def _keys(data_dir: Path | None) -> "Keys":
-    from reelguard.ledger.keys import Keys
-
-    return Keys(_database(data_dir))
+if __name__ == "__main__":
+    cli()

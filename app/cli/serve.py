@@ -1,66 +1,88 @@
-"""`reelguard serve`: the API, and the workers that it supervises."""
+"""`reelguard serve`: the API, its chores, and with no broker the workers that it supervises."""
 
-import fcntl
 import shlex
 import signal
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
 
+from app.api.admission import Admission
 from app.api.application import create_app
 from app.api.service import Service
 from app.cli.supervisor import Supervisor
+from reelguard import retention
 from reelguard.catalogue import Catalogue
+from reelguard.chores import Chore
 from reelguard.errors import ConflictError
-from reelguard.ledger.database import Database
-from reelguard.ledger.keys import DEFAULT_TENANT, Keys, new_secret
+from reelguard.installation import Installation
+from reelguard.ledger.keys import DEFAULT_TENANT, Keys, all_keys, find_key, new_secret
+from reelguard.ledger.models import Models
+from reelguard.ledger.outbox import Outbox
+from reelguard.ledger.queue import Queue
 from reelguard.logs import configure_logging
+from reelguard.outbound.delivering import Deliverer
+from reelguard.registry import activate
 from reelguard.settings import Settings
-from reelguard.storage import Storage
 
 FIRST_KEY = "admin.key"
 
 
 def serve(settings: Settings) -> None:
-    configure_logging()
-    catalogue = Catalogue.of(settings)
+    configure_logging(settings.log_format)
     # Uvicorn raises these again once it has stopped, and the workers must be stopped after that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    database, storage = Database(settings), Storage(settings)
-    with suppress(KeyboardInterrupt), _only_server(settings), _listen(settings) as listener:
+    with suppress(KeyboardInterrupt), _listen(settings) as listener, ExitStack() as stack:
+        installation = Installation.open(settings)
+        database = installation.database
         database.migrate()
-        key_file = settings.data_dir.resolve() / "admin.key"
-        _ensure_first_key(Keys(database), key_file)
-        with Supervisor(settings, database, storage) as workers:
-            service = Service(
-                settings,
-                catalogue,
-                database,
-                storage,
-                workers.wake,
-                workers.ready,
-                lambda: server.should_exit,
-            )
-            config = uvicorn.Config(
-                create_app(service), log_level="warning", timeout_graceful_shutdown=2
-            )
-            server: uvicorn.Server = uvicorn.Server(config)
-            print(_welcome(listener, key_file), flush=True)
-            server.run([listener])
+        if settings.models:
+            activate(installation, settings.models)
+        Catalogue(settings.nudity, Models(database).active()).require_usable()
+        key_file = _ensure_first_key(installation)
+
+        wake = _start_workers(installation, stack)
+        deliverer = stack.enter_context(closing(Deliverer(Outbox(database, settings), settings)))
+        stack.enter_context(Chore("sending webhooks", 0.2, deliverer.send_due))
+        stack.enter_context(Chore("expiring", 5, partial(retention.expire, installation)))
+        stack.enter_context(Chore("sweeping", 600, partial(retention.sweep, installation)))
+
+        admission, store = Admission(settings), installation.store
+        service = Service(settings, database, store, admission, wake, lambda: server.should_exit)
+        # Longer than a proxy keeps an idle connection, or the two would race to close it.
+        config = uvicorn.Config(
+            create_app(service),
+            log_level="warning",
+            timeout_graceful_shutdown=2,
+            timeout_keep_alive=75,
+        )
+        server: uvicorn.Server = uvicorn.Server(config)
+        print(_welcome(listener, key_file), flush=True)
+        server.run([listener])
 
 
-@contextmanager
-def _only_server(settings: Settings) -> Iterator[None]:
-    with (settings.data_dir / "serve.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            message = f"Another `reelguard serve` is using {settings.data_dir}."
-            raise ConflictError("data_dir_in_use", message) from None
-        yield
+def _start_workers(installation: Installation, stack: ExitStack) -> Callable[[], None]:
+    """Returns what tells them of a new job."""
+    settings = installation.settings
+    if not settings.broker_url:
+        supervisor = stack.enter_context(closing(Supervisor(installation)))
+        stack.enter_context(Chore("supervising", 0.25, supervisor.check))
+        return supervisor.wake
+    from reelguard.broker import Hints
+
+    queue = Queue(installation.database, settings)
+    hints = Hints(settings.broker_url, queue)
+    stack.enter_context(Chore("reaping", 1, queue.reap))
+    publishing = stack.enter_context(Chore("publishing", 0.5, hints.publish))
+
+    def wake() -> None:
+        hints.add()
+        publishing.wake()
+
+    return wake
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -75,26 +97,32 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _ensure_first_key(keys: Keys, key_file: Path) -> None:
-    # Revoked keys are listed too, so revoking this one is final.
-    if any(key.name == FIRST_KEY for key in keys.all()):
-        return
-    # A key that is already there may be another database's only one.
-    if not key_file.exists() or not key_file.stat().st_size:
-        key_file.touch(mode=0o600)
-        key_file.chmod(0o600)
-        key_file.write_text(new_secret() + "\n")
-    secret = key_file.read_text().strip()
-    if len(secret) < 32:
-        raise ConflictError("weak_key", f"{key_file} is too short to be a key. Remove it.")
-    keys.add(secret, FIRST_KEY, DEFAULT_TENANT)
+def _ensure_first_key(installation: Installation) -> Path | None:
+    """Revoked keys are found too, so revoking the first one is final."""
+    settings, database = installation.settings, installation.database
+    keys, key_file = Keys(database, DEFAULT_TENANT), settings.data_dir.resolve() / FIRST_KEY
+    if settings.admin_key:
+        if not find_key(database, settings.admin_key):
+            keys.add(settings.admin_key, FIRST_KEY, "admin")
+        return None
+    if not any(key.name == FIRST_KEY for key in all_keys(database, DEFAULT_TENANT)):
+        # A key that is already there may be another database's only one.
+        if not key_file.exists() or not key_file.stat().st_size:
+            key_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            key_file.touch(mode=0o600)
+            key_file.chmod(0o600)
+            key_file.write_text(new_secret() + "\n")
+        if len(secret := key_file.read_text().strip()) < 32:
+            raise ConflictError("weak_key", f"{key_file} is too short to be a key. Remove it.")
+        keys.add(secret, FIRST_KEY, "admin")
+    return key_file if key_file.exists() else None
 
 
-def _welcome(listener: socket.socket, key_file: Path) -> str:
+def _welcome(listener: socket.socket, key_file: Path | None) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    key = f"$(cat {shlex.quote(str(key_file))})" if key_file.exists() else "$REELGUARD_KEY"
+    key = f"$(cat {shlex.quote(str(key_file))})" if key_file else "$REELGUARD_ADMIN_KEY"
     curl = f'curl -H "Authorization: Bearer {key}"'
     return f"""\
 Reelguard is at {url}. Ctrl-C stops it.

@@ -4,21 +4,26 @@ import hashlib
 import re
 import secrets
 from datetime import datetime
+from typing import Literal
 
 from sqlalchemy import select
 
-from reelguard.errors import InvalidError, NotFoundError
-from reelguard.ledger.database import Database
+from reelguard.errors import ConflictError, InvalidError, NotFoundError
+from reelguard.ledger.database import Database, upsert
+from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.tables import KeyRow, TenantRow, now
 from reelguard.values import Value
 
 DEFAULT_TENANT = "default"
+
+Role = Literal["submit", "review", "admin"]
 
 
 class Key(Value):
     id: str
     tenant: str
     name: str
+    role: Role
     created_at: datetime
     revoked_at: datetime | None
 
@@ -27,39 +32,59 @@ def new_secret() -> str:
     return f"rg_{secrets.token_hex(32)}"
 
 
+def find_key(database: Database, secret: str) -> Key | None:
+    """Even a revoked one."""
+    with database.reading() as session:
+        row = session.scalar(select(KeyRow).filter_by(digest=_digest(secret)))
+        return _key(row) if row else None
+
+
+def all_keys(database: Database, tenant: str | None) -> list[Key]:
+    query = select(KeyRow).filter_by(**({"tenant": tenant} if tenant else {}))
+    with database.reading() as session:
+        return list(map(_key, session.scalars(query.order_by(KeyRow.created_at))))
+
+
+class Keys(Ledger):
+    def add(self, secret: str, name: str, role: Role) -> Key:
+        """The tenant is made if it is new."""
+        # A tenant's name is also the name of its folder.
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", self.tenant):
+            message = (
+                f"A tenant's name is lower-case letters, digits, - and _, not {self.tenant!r}."
+            )
+            raise InvalidError("invalid_tenant", message)
+        digest = _digest(secret)
+        row = {
+            "id": digest[:12],
+            "tenant": self.tenant,
+            "name": name,
+            "role": role,
+            "digest": digest,
+        }
+        with self._doing("key.made", digest[:12]) as session:
+            # Several processes may start with the same first key at once.
+            for table, values in ((TenantRow, {"name": self.tenant}), (KeyRow, row)):
+                session.execute(upsert(session, table).values(values).on_conflict_do_nothing())
+            return _key(session.get_one(KeyRow, row["id"]))
+
+    def revoke(self, key_id: str, keep_an_admin: bool = False) -> None:
+        query = select(KeyRow).filter_by(tenant=self.tenant).order_by(KeyRow.id)
+        with self._doing("key.revoked", key_id) as session:
+            rows = {row.id: row for row in session.scalars(query.with_for_update())}
+            if key_id not in rows:
+                raise NotFoundError("key_not_found", "There is no such key.")
+            rows[key_id].revoked_at = rows[key_id].revoked_at or now()
+            if keep_an_admin and all(r.revoked_at or r.role != "admin" for r in rows.values()):
+                raise ConflictError(
+                    "last_admin", "Make another admin key before revoking this one."
+                )
+
+
+def _key(row: KeyRow) -> Key:
+    return Key.model_validate(row, from_attributes=True)
+
+
 def _digest(secret: str) -> str:
     # 256 random bits can't be guessed, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
-
-
-class Keys:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def add(self, secret: str, name: str, tenant: str) -> None:
-        # A tenant's name is also the name of its folder.
-        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", tenant):
-            message = f"A tenant's name is lower-case letters, digits, - and _, not {tenant!r}."
-            raise InvalidError("invalid_tenant", message)
-        with self._database.writing() as session:
-            session.merge(TenantRow(name=tenant))
-            session.flush()
-            digest = _digest(secret)
-            session.add(KeyRow(id=secrets.token_hex(6), tenant=tenant, name=name, digest=digest))
-
-    def tenant_of(self, secret: str) -> str | None:
-        query = select(KeyRow.tenant).filter_by(digest=_digest(secret), revoked_at=None)
-        with self._database.reading() as session:
-            return session.scalar(query)
-
-    def all(self) -> list[Key]:
-        with self._database.reading() as session:
-            rows = session.scalars(select(KeyRow).order_by(KeyRow.created_at))
-            return [Key.model_validate(row, from_attributes=True) for row in rows]
-
-    def revoke(self, key_id: str) -> None:
-        with self._database.writing() as session:
-            row = session.get(KeyRow, key_id)
-            if row is None:
-                raise NotFoundError("key_not_found", f"There is no key with the id {key_id!r}.")
-            row.revoked_at = row.revoked_at or now()

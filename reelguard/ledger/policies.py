@@ -1,30 +1,37 @@
 """One tenant's policies, beside the built-in ones."""
 
+from functools import cached_property
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
+from reelguard.catalogue import Catalogue
 from reelguard.errors import ConflictError, InvalidError, NotFoundError
-from reelguard.ledger.database import Database
+from reelguard.ledger.database import Database, upsert
+from reelguard.ledger.ledger import Ledger
+from reelguard.ledger.models import Models
 from reelguard.ledger.tables import PolicyRow
 from reelguard.policy import BUILT_IN, Policy, built_in_policy
 
 
-class Policies:
-    def __init__(
-        self, database: Database, tenant: str, catalogue: Catalogue = DEFAULT_CATALOGUE
-    ) -> None:
-        self._database, self._tenant, self._catalogue = database, tenant, catalogue
+class Policies(Ledger):
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self._nudity, Models(self._database).active())
+
+    def __init__(self, database: Database, tenant: str, actor: str, nudity: bool) -> None:
+        super().__init__(database, tenant, actor)
+        self._nudity = nudity
 
     def all(self) -> list[Policy]:
-        query = select(PolicyRow.body).filter_by(tenant=self._tenant).order_by(PolicyRow.name)
+        query = select(PolicyRow.body).filter_by(tenant=self.tenant).order_by(PolicyRow.name)
         with self._database.reading() as session:
             own = map(Policy.model_validate, session.scalars(query))
-            return [*map(self.get, BUILT_IN if self._catalogue.serves_built_ins else ()), *own]
+            return [*map(self.get, BUILT_IN if self.catalogue.serves_built_ins else ()), *own]
 
     def get(self, name: str) -> Policy:
         if name in BUILT_IN:
-            return built_in_policy(name, self._catalogue)
+            return built_in_policy(name, self.catalogue)
         with self._database.reading() as session:
             return Policy.model_validate(self._row(session, name).body)
 
@@ -35,27 +42,31 @@ class Policies:
         except NotFoundError as error:
             raise InvalidError("unknown_policy", error.message) from None
         # It may name the classes of a bundle that is no longer loaded.
-        policy.require_known_labels(self._catalogue)
+        policy.require_known_labels(self.catalogue)
         return policy
 
     def save(self, policy: Policy, replace: bool) -> None:
         _require_own(policy.name)
-        policy.require_known_labels(self._catalogue)
+        policy.require_known_labels(self.catalogue)
         body = policy.model_dump(mode="json")
-        with self._database.writing() as session:
-            existing = session.get(PolicyRow, (self._tenant, policy.name))
-            if existing and existing.body != body and not replace:
+        with self._doing("policy.saved", policy.name) as session:
+            insert = upsert(session, PolicyRow).values(
+                tenant=self.tenant, name=policy.name, body=body
+            )
+            session.execute(insert.on_conflict_do_nothing())
+            row = self._row(session, policy.name)
+            if row.body != body and not replace:
                 message = f"Another policy is named {policy.name!r}. PUT replaces it."
                 raise ConflictError("policy_exists", message)
-            session.merge(PolicyRow(tenant=self._tenant, name=policy.name, body=body))
+            row.body = body
 
     def delete(self, name: str) -> None:
         _require_own(name)
-        with self._database.writing() as session:
+        with self._doing("policy.deleted", name) as session:
             session.delete(self._row(session, name))
 
     def _row(self, session: Session, name: str) -> PolicyRow:
-        row = session.get(PolicyRow, (self._tenant, name))
+        row = session.get(PolicyRow, (self.tenant, name))
         if row is None:
             raise NotFoundError("policy_not_found", f"There is no policy named {name!r}.")
         return row

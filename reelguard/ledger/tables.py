@@ -1,14 +1,27 @@
 """The schema. A change here needs a migration."""
 
-from datetime import UTC, datetime
+import base64
+import secrets
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, MetaData, String
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from sqlalchemy.types import TypeDecorator
 
 from reelguard.job import Outcome, Status
 from reelguard.report import Verdict
+from reelguard.webhook import DeliveryStatus
 
 
 def now() -> datetime:
@@ -39,25 +52,60 @@ class Row(DeclarativeBase):
     )
     type_annotation_map: ClassVar = {
         datetime: Moment,
-        dict[str, Any]: JSON,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[Any]: JSON,
+        # SQLite counts only an INTEGER key by itself.
+        int: BigInteger().with_variant(Integer, "sqlite"),
         Status: String,
         Verdict: String,
         Outcome: String,
+        DeliveryStatus: String,
     }
 
 
-class TenantRow(Row):
+def _new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
+def _tenant(**options: Any) -> Mapped[str]:
+    return mapped_column(ForeignKey("tenants.name"), **options)
+
+
+def _job(**options: Any) -> Mapped[Any]:
+    """All that is derived from a job goes when it is erased."""
+    return mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), **options)
+
+
+class Signer:
+    """Whatever signs webhooks. For a day after a rotation, it signs with the old secret too."""
+
+    secret: Mapped[str] = mapped_column(default=_new_secret)
+    old_secret: Mapped[str | None]
+    rotated_at: Mapped[datetime | None]
+
+    def rotate(self) -> str:
+        self.old_secret, self.secret, self.rotated_at = self.secret, _new_secret(), now()
+        return self.secret
+
+    def secrets_in_use(self) -> tuple[str, ...]:
+        recent = self.rotated_at and now() - self.rotated_at < timedelta(days=1)
+        return (self.secret, self.old_secret) if recent and self.old_secret else (self.secret,)
+
+
+class TenantRow(Signer, Row):
     __tablename__ = "tenants"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    served_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class KeyRow(Row):
     __tablename__ = "keys"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
+    tenant: Mapped[str] = _tenant()
     name: Mapped[str]
+    role: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
@@ -66,68 +114,83 @@ class KeyRow(Row):
 class PolicyRow(Row):
     __tablename__ = "policies"
 
-    tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"), primary_key=True)
+    tenant: Mapped[str] = _tenant(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     body: Mapped[dict[str, Any]]
-
-
-class JobModelRow(Row):
-    __tablename__ = "job_models"
-
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
-    name: Mapped[str] = mapped_column(primary_key=True)
-    version: Mapped[str]
 
 
 class JobRow(Row):
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "status", "rank", "id"),
+        Index(None, "status", "tenant", "rank", "id"),
+        Index(None, "upload_kept", "expiring_since"),
         Index(None, "tenant", "id"),
-        Index(None, "tenant", "status", "id"),
-        Index(None, "tenant", "verdict", "id"),
-        Index(None, "tenant", "outcome", "id"),
-        Index(None, "tenant", "external_id", "id"),
-        Index(None, "tenant", "collection", "id"),
+        *(
+            Index(None, "tenant", column, "id")
+            for column in ("status", "verdict", "outcome", "external_id", "collection")
+        ),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    tenant: Mapped[str] = mapped_column(ForeignKey("tenants.name"))
+    tenant: Mapped[str] = _tenant()
     status: Mapped[Status] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0)
     verdict: Mapped[Verdict | None]
+    scores: Mapped[dict[str, Any] | None]
+    review: Mapped[dict[str, Any] | None]
     outcome: Mapped[Outcome] = mapped_column(default="hold")
     revision: Mapped[int] = mapped_column(default=1)
     error: Mapped[dict[str, Any] | None]
 
-    sha256: Mapped[str]
-    size: Mapped[int] = mapped_column(BigInteger)
-    upload_kept: Mapped[bool] = mapped_column(default=True)
+    url: Mapped[str | None]
+    secret_url: Mapped[str | None]
+    """The whole link, until it has been fetched."""
+    sha256: Mapped[str | None]
+    size: Mapped[int | None]
+    upload_kept: Mapped[bool] = mapped_column(default=False)
+    expiring_since: Mapped[datetime | None]
+    """Cleared once the upload has really been deleted."""
+
     policy: Mapped[dict[str, Any]]
     """A copy, so that editing a policy doesn't change the jobs that were sent under it."""
+    policy_version: Mapped[str]
+    models: Mapped[list[Any]] = mapped_column(default=list)
     external_id: Mapped[str | None]
     collection: Mapped[str | None]
     filename: Mapped[str | None]
+    webhook_url: Mapped[str | None]
     caller_metadata: Mapped[dict[str, Any]]
-    models: Mapped[list[JobModelRow]] = relationship(lazy="selectin", cascade="all, delete-orphan")
 
     rank: Mapped[int]
     """The priority's place in the queue: 0 is first."""
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(default=now)
+    promised_until: Mapped[datetime | None]
     lease_owner: Mapped[str | None]
     lease_ends_at: Mapped[datetime | None]
-
-    created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
 
+class JobModelRow(Row):
+    """For filtering: a row for the name and one for the version of each of a job's models."""
+
+    __tablename__ = "job_models"
+    __table_args__ = (Index(None, "tenant", "tag", "job_id"),)
+
+    job_id: Mapped[str] = _job(primary_key=True)
+    tag: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str]
+
+
 class EvidenceRow(Row):
     __tablename__ = "evidence"
+    __table_args__ = (Index(None, "tenant", "sha256", "id"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str] = _job(index=True)
+    tenant: Mapped[str]
+    sha256: Mapped[str]
     gzipped_json: Mapped[bytes]
 
 
@@ -135,9 +198,98 @@ class ReportRow(Row):
     __tablename__ = "reports"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str] = _job(index=True)
     evidence_id: Mapped[int] = mapped_column(
         ForeignKey("evidence.id", ondelete="CASCADE"), index=True
     )
     body: Mapped[dict[str, Any]]
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class DecisionRow(Row):
+    __tablename__ = "decisions"
+    __table_args__ = (Index(None, "tenant", "sha256", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[str] = _job(index=True)
+    tenant: Mapped[str]
+    sha256: Mapped[str | None]
+    policy_version: Mapped[str]
+    inherited: Mapped[bool]
+    body: Mapped[dict[str, Any]]
+
+
+class EndpointRow(Signer, Row):
+    __tablename__ = "endpoints"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = _tenant(index=True)
+    url: Mapped[str]
+    events: Mapped[list[Any]]
+    enabled: Mapped[bool] = mapped_column(default=True)
+
+
+class DeliveryRow(Row):
+    __tablename__ = "deliveries"
+    __table_args__ = (Index(None, "status", "due_at"), Index(None, "tenant", "id"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = _tenant()
+    job_id: Mapped[str | None] = _job(index=True)
+    endpoint_id: Mapped[str | None] = mapped_column(
+        ForeignKey("endpoints.id", ondelete="CASCADE"), index=True
+    )
+    url: Mapped[str]
+    receiver: Mapped[str]
+    type: Mapped[str]
+    body: Mapped[str]
+    status: Mapped[DeliveryStatus] = mapped_column(default="pending")
+    due_at: Mapped[datetime] = mapped_column(default=now)
+    tries: Mapped[int] = mapped_column(default=0)
+    log: Mapped[list[Any]] = mapped_column(default=list)
+
+
+class IdempotencyRow(Row):
+    __tablename__ = "idempotency_keys"
+
+    tenant: Mapped[str] = _tenant(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    holder: Mapped[str]
+    job_id: Mapped[str | None] = _job(index=True)
+    fingerprint: Mapped[str] = mapped_column(default="")
+    expires_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class AuditRow(Row):
+    __tablename__ = "audit_log"
+    __table_args__ = (Index(None, "tenant", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = _tenant()
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str]
+
+
+class TallyRow(Row):
+    __tablename__ = "tallies"
+
+    tenant: Mapped[str] = _tenant(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    total: Mapped[float]
+
+
+class ModelRow(Row):
+    __tablename__ = "models"
+
+    version: Mapped[str] = mapped_column(primary_key=True)
+    manifest: Mapped[str]
+    active: Mapped[bool] = mapped_column(default=False)
+    registered_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class WorkerRow(Row):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    present_until: Mapped[datetime]

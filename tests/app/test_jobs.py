@@ -3,8 +3,10 @@ import json
 import uuid
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
-from tests.serving import WAIT, eventually, problem, reelguard
+from tests.app.conftest import NO_FACES
+from tests.serving import WAIT, eventually, problem, unique
 
 
 def test_raw_upload_is_accepted_then_judged(server, faceless, scan):
@@ -19,6 +21,7 @@ def test_raw_upload_is_accepted_then_judged(server, faceless, scan):
     assert (job["status"], job["verdict"], job["outcome"]) == ("done", "safe", "publish")
     assert job["sha256"] == hashlib.sha256(faceless.read_bytes()).hexdigest()
     assert (job["progress"], job["revision"] > queued["revision"]) == (1, True)
+    assert server.events(job)[0]["event"] == "job started"
     assert server.report(job) == scan(faceless).model_dump(mode="json")
 
 
@@ -44,8 +47,8 @@ def test_fields_may_follow_the_file(server, with_face):
 
 def test_safe_upload_is_deleted_and_others_are_kept(server, with_face):
     safe, flagged = server.moderate(with_face), server.moderate(with_face, policy="no-faces")
-    eventually(lambda: not server.upload_of(safe).exists())
-    assert server.upload_of(flagged).read_bytes() == with_face.read_bytes()
+    eventually(lambda: safe["id"] not in server.uploads())
+    assert flagged["id"] in server.uploads()
     assert (safe["upload_kept"], flagged["upload_kept"]) == (False, True)
 
 
@@ -62,11 +65,10 @@ def test_file_that_is_no_video_fails_with_its_cause_and_can_be_retried(server, t
 
 def test_progress_rises_and_cancelling_stops_the_worker(server, long_video):
     job = server.submit(long_video)
-    worker = server.worker_on(job)
     assert problem(server.http.get(f"/v1/jobs/{job['id']}/result")) == (409, "no_report")
     eventually(lambda: 0 < server.job(job)["progress"] < 1)
     assert server.act(job, "cancel").json()["status"] == "cancelled"
-    eventually(lambda: not any(file.path.endswith(job["id"]) for file in worker.open_files()))
+    eventually(lambda: server.events(job)[-1]["event"] == "job withdrawn")
     assert (server.job(job)["status"], server.job(job)["outcome"]) == ("cancelled", "hold")
     assert server.http.get(f"/v1/jobs/{job['id']}/reports").json() == {"items": []}
 
@@ -81,22 +83,6 @@ def test_finished_job_cannot_be_cancelled_or_retried(server, faceless):
     job = server.moderate(faceless)
     assert problem(server.act(job, "cancel")) == (409, "wrong_status")
     assert problem(server.act(job, "retry")) == (409, "wrong_status")
-
-
-def test_erasing_leaves_no_trace_on_disk(server, with_face):
-    mark = uuid.uuid4().hex
-    job = server.moderate(with_face, policy="no-faces", external_id=mark)
-
-    def traces():
-        files = [path for path in server.data_dir.rglob("*") if path.is_file()]
-        return [
-            path for path in files if path.name == job["id"] or mark.encode() in path.read_bytes()
-        ]
-
-    assert len(traces()) >= 2
-    assert server.http.delete(f"/v1/jobs/{job['id']}").status_code == 204
-    assert problem(server.http.get(f"/v1/jobs/{job['id']}")) == (404, "job_not_found")
-    assert traces() == []
 
 
 def test_timeline_shows_when_the_face_is_there(server, with_face):
@@ -155,41 +141,65 @@ def test_listing_filters_and_pages(server, faceless, with_face):
     assert problem(server.http.get("/v1/jobs?verdit=safe")) == (422, "invalid_request")
 
 
-def every_route(server, job):
-    for path, methods in server.http.get("/openapi.json").json()["paths"].items():
-        for method in methods if path.startswith("/v1") else ():
-            yield method, path, path.format(job_id=job["id"], name="no-faces")
+def test_unchanged_answer_is_304(server, long_video):
+    job = server.submit(long_video)
+    url = f"/v1/jobs/{server.act(job, 'cancel').json()['id']}"
+    seen = {"If-None-Match": server.http.get(url).headers["ETag"]}
+    assert server.http.get(url, headers=seen).status_code == 304
+    server.act(job, "review", json={"decision": "reject"})
+    assert server.http.get(url, headers=seen).json()["outcome"] == "block"
 
 
-def test_every_route_needs_a_key(server, faceless):
-    routes = list(every_route(server, server.moderate(faceless)))
-    assert len(routes) >= 15
-    with server.client("rg_wrong") as stranger:
-        for method, _, url in routes:
-            assert problem(stranger.request(method, url, content=b"{")) == (401, "unauthorized")
+def test_same_bytes_reuse_evidence_and_inherit_a_decision_under_the_same_policy(server, with_face):
+    ours, theirs, video = server.tenant(), server.tenant(), unique(with_face)
+    for tenant in (ours, theirs):
+        for name in ("no-faces", "other"):
+            rules = [NO_FACES["rules"][0] | {"flag_at": 0.6 if name == "other" else 0.7}]
+            tenant.http.post("/v1/policies", json={"name": name, "rules": rules})
+
+    def examined(tenant):
+        return tenant.http.get("/v1/stats").json()["stages"]["examine"]["count"]
+
+    first = ours.moderate(video, policy="no-faces")
+    assert (
+        ours.act(first, "review", json={"decision": "approve", "note": "Art."}).json()["outcome"]
+        == "publish"
+    )
+    again, other = (ours.moderate(video, policy=name) for name in ("no-faces", "other"))
+    assert (ours.report(again), examined(ours)) == (ours.report(first), 1)
+    assert (again["outcome"], again["review"]["inherited_from"]) == ("publish", first["id"])
+    assert (other["outcome"], other["review"]) == ("block", None)
+    assert (theirs.moderate(video, policy="no-faces")["outcome"], examined(theirs)) == ("block", 1)
 
 
-def test_another_tenant_sees_nothing(server, with_face):
-    job = server.moderate(with_face, policy="no-faces")
-    key = reelguard("keys", "create", "--tenant", "other", "--data-dir", server.data_dir).stdout
-    with server.client(key.strip()) as other:
-        for method, path, url in every_route(server, job):
-            if "{" in path and method != "put":
-                answer = other.request(method, url, params={"policy": "default"})
-                assert answer.status_code == 404, url
-        assert other.get("/v1/jobs").json()["items"] == []
-        assert "no-faces" not in other.get("/v1/policies").text
-    assert server.job(job) == job
+def test_evidence_that_looked_less_closely_is_not_reused(server, with_face):
+    video = unique(with_face)
+    assert server.moderate(video)["verdict"] == "safe"
+    report = server.report(server.moderate(video, policy="no-faces"))
+    assert [reason["code"] for reason in report["reasons"]] == ["rule_matched"]
 
 
-def test_keys_are_stored_hashed_and_can_be_revoked(server):
-    data = ("--data-dir", server.data_dir)
-    key = reelguard("keys", "create", "temporary", *data).stdout.strip()
-    assert (server.data_dir / "admin.key").stat().st_mode & 0o777 == 0o600
-    for path in server.data_dir.glob("reelguard.db*"):
-        assert key.encode() not in path.read_bytes()
-    (line,) = [x for x in reelguard("keys", "list", *data).stdout.splitlines() if "temporary" in x]
-    with server.client(key) as client:
-        assert client.get("/v1/jobs").status_code == 200
-        assert reelguard("keys", "revoke", line.split()[0], *data).returncode == 0
-        assert client.get("/v1/jobs").status_code == 401
+def test_back_catalogue_makes_way_for_a_fresh_upload(server, long_video, faceless):
+    archive = server.tenant()
+    backlog = [archive.submit(long_video, priority="low") for _ in range(4)]
+    eventually(lambda: sum(archive.job(job)["status"] == "running" for job in backlog) == 2)
+    assert server.moderate(faceless)["verdict"] == "safe"
+    jobs = [archive.act(job, "cancel").json() for job in backlog]
+    assert [job.get("status") for job in jobs] == ["cancelled"] * 4
+    assert max(job["attempts"] for job in jobs) == 1
+
+
+def test_stats_and_metrics_count_what_happened(server, faceless):
+    def safe_total():
+        families = text_string_to_metric_families(server.http.get("/metrics").text)
+        samples = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+        assert samples["reelguard_workers",] >= 1 and ("reelguard_queue_depth", "low") in samples
+        return samples["reelguard_jobs_total", "safe"]
+
+    tenant, before = server.tenant(), safe_total()
+    tenant.moderate(faceless)
+    tenant.moderate(b"%PDF-1.7")
+    stats = tenant.http.get("/v1/stats").json()
+    assert stats["finished"] == {"safe": 1, "review": 0, "flagged": 0, "failed": 1}
+    assert stats["stages"]["examine"]["seconds"] > 0
+    assert safe_total() == before + 1

@@ -75,7 +75,8 @@ def test_silent_video_and_codec_without_vectors_are_ordinary_input(bundle, tmp_p
 def test_bundle_sees_what_an_edit_list_hides(bundle, tmp_path):
     path = set_edits(draw_video(tmp_path / "v.mp4", 503, "sign", 9, (5, 9), sound=None), (3, 0))
     (report,) = scan_with(bundle, "--no-nudity", path)
-    assert [segment["hidden"] for segment in report["segments"]] == [True]
+    worst = max(report["segments"], key=lambda segment: segment["score"])
+    assert (worst["hidden"], worst["start"] >= 4) == (True, True)
 
 
 def test_bundle_that_has_changed_is_refused(bundle, faceless, tmp_path):

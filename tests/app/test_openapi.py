@@ -16,11 +16,11 @@ def test_examples_are_valid(model):
     assert model.model_validate(example).model_dump(mode="json", exclude_unset=True) == example
 
 
-def test_document_describes_both_upload_forms_and_has_no_dangling_reference(server):
+def test_document_describes_all_three_forms_and_has_no_dangling_reference(server):
     answer = server.http.get("/openapi.json")
     document = answer.json()
     forms = document["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]
-    assert set(forms) == {"application/octet-stream", "multipart/form-data"}
+    assert set(forms) == {"application/octet-stream", "multipart/form-data", "application/json"}
     references = set(re.findall(r'"\$ref":"[^"]*/([^"]+)"', answer.text))
     assert {"Job", "Problem"} <= references <= set(document["components"]["schemas"])
 

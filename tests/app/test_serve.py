@@ -20,7 +20,7 @@ def test_printed_lines_upload_a_video_and_fetch_its_report(server, faceless, tmp
     upload, result = [line for line in server.welcome.splitlines() if "curl" in line]
 
     def run(line):
-        environment = os.environ | {"no_proxy": "*"}
+        environment = server.environment
         return json.loads(subprocess.check_output(line, shell=True, cwd=tmp_path, env=environment))
 
     report = run(result.replace("/ID/", f"/{run(upload)['id']}/"))
@@ -32,14 +32,12 @@ def test_api_process_loads_no_decoder_or_model(server, faceless):
         return " ".join(mapping.path for mapping in process.memory_maps())
 
     server.moderate(faceless)
-    assert "libavcodec" in libraries(server.workers()[0])
+    assert any("libavcodec" in libraries(worker) for worker in server.workers())
     for name in ("libavcodec", "openvino", "cv2"):
         assert name not in libraries(psutil.Process(server.process.pid))
 
 
-def test_second_server_on_the_same_folder_or_port_says_why_it_stops(server, tmp_path):
-    same_folder = reelguard("serve", "--port", 0, "--data-dir", server.data_dir)
-    assert (same_folder.returncode, "Another `reelguard serve`" in same_folder.stderr) == (2, True)
+def test_second_server_on_the_same_port_says_why_it_stops(server, tmp_path):
     same_port = reelguard("serve", "--port", urlsplit(server.url).port, "--data-dir", tmp_path)
     assert (same_port.returncode, "already in use" in same_port.stderr) == (2, True)
 

@@ -13,12 +13,12 @@ BOUNDARY = {"Content-Type": "multipart/form-data; boundary=x"}
 FILE_PART = b'--x\r\nContent-Disposition: form-data; name="file"\r\n\r\nvideo'
 
 
-def begin_upload(server, size, key=None, query=""):
+def begin_upload(server, size, key=None, query="", headers=""):
     """Send the headers alone."""
     connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=30)
     connection.sendall(
         f"POST /v1/jobs{query} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key or server.key}\r\n"
-        f"Content-Length: {size}\r\n\r\n".encode()
+        f"{headers}Content-Length: {size}\r\n\r\n".encode()
     )
     return connection
 
@@ -58,7 +58,7 @@ def test_refusal_comes_before_any_of_the_body(server, request_, status):
             "invalid_request",
             "nested",
         ),
-        ({"content": b"v", "params": {"external_id": "x" * 2000}}, 422, "invalid_request", "1024"),
+        ({"content": b"v", "params": {"external_id": "x" * 2000}}, 422, "invalid_request", "512"),
         (
             {"content": b"v", "params": "policy=strict&policy=default"},
             422,
@@ -90,7 +90,8 @@ def test_broken_connection_leaves_no_file_and_no_job(server):
     before = server.uploads()
     with begin_upload(server, 10**7, query="?external_id=broken") as connection:
         connection.sendall(bytes(2**21))
-        eventually(lambda: server.uploads() - before)
+        # A bucket shows nothing until an object is whole.
+        eventually(lambda: server.celery or server.uploads() - before)
     eventually(lambda: server.uploads() <= before)
     assert server.http.get("/v1/jobs?external_id=broken").json()["items"] == []
 

@@ -1,36 +1,51 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import update
 
+from reelguard import retention
 from reelguard.errors import DiskFullError, InvalidError, UnreadableError
-from reelguard.job import Failure, JobOptions, new_job_id
-from reelguard.ledger.database import Database
+from reelguard.ids import new_id
+from reelguard.installation import Installation
+from reelguard.job import Failure, JobOptions, Review
+from reelguard.judging import judge
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Keys, new_secret
 from reelguard.ledger.queue import LeaseLostError, Queue
-from reelguard.ledger.tables import Row
+from reelguard.ledger.tables import JobRow, Row, now
 from reelguard.policy import load_policy
-from reelguard.retention import sweep
 from reelguard.settings import Settings, load_settings
-from reelguard.storage import Receipt, Storage
+from reelguard.storage.uploads import Receipt, Upload, upload_key
+from tests.reelguard.test_judging import evidence
 
 CRASH = Failure(code="worker_crashed", message="It crashed.")
 
 
-@pytest.fixture
-def settings(tmp_path):
-    return Settings(data_dir=tmp_path, lease_seconds=1, max_attempts=1)
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(tmp_path, request):
+    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    return Settings(data_dir=tmp_path, database_url=url, lease_seconds=1, max_attempts=1)
 
 
 @pytest.fixture
-def database(settings):
-    database = Database(settings)
-    database.migrate()
-    Keys(database).add(new_secret(), "test", "default")
-    return database
+def installation(settings):
+    installation = Installation.open(settings)
+    installation.database.migrate()
+    for tenant in ("default", "other"):
+        Keys(installation.database, tenant).add(new_secret(), "test", "admin")
+    yield installation
+    installation.database.engine.dispose()
+
+
+@pytest.fixture
+def database(installation):
+    return installation.database
 
 
 @pytest.fixture
@@ -44,8 +59,18 @@ def queue(database, settings):
 
 
 def add(jobs, **options):
-    receipt = Receipt(new_job_id(), "0" * 64, 1)
-    return jobs.create(receipt, JobOptions(**options), load_policy("default")).id
+    return jobs.create(
+        new_id(), Receipt(new_id(), 1), JobOptions(**options), load_policy("default")
+    ).id
+
+
+def store(installation, job_id, finish=True):
+    upload = Upload(installation.store, upload_key("default", job_id), installation.settings)
+    upload.write(b"video")
+    if finish:
+        with closing(upload):
+            upload.finish()
+    return job_id
 
 
 def test_migrations_build_the_schema_that_the_code_uses(database):
@@ -94,22 +119,70 @@ def test_stop_on_purpose_costs_no_attempt(jobs, queue):
     assert (jobs.get(job).status, jobs.get(job).outcome) == ("failed", "hold")
 
 
-def test_sweep_deletes_only_what_it_knows_to_be_left_over(settings, database, jobs):
-    storage, kept, unknown, unfinished = Storage(settings), add(jobs), new_job_id(), new_job_id()
-    for job_id in (kept, unknown, unfinished):
-        with storage.receive("default", job_id) as upload:
-            upload.write(b"video")
-            if job_id != unfinished:
-                upload.finish()
-    foreign = settings.data_dir / "uploads" / "default" / "lecture.unfinished"
-    foreign.touch()
-    sweep(storage, database, idle_seconds=60)
-    assert len(list(storage.contents())) == 3
-    sweep(storage, database, idle_seconds=0)
-    assert {stored.job_id for stored in storage.contents()} == {kept, unknown}
-    assert foreign.exists()
+def test_tenants_take_turns_and_fresh_jobs_go_before_any_back_catalogue(database, jobs, queue):
+    other = Jobs(database, "other")
+    low, *ours = (add(jobs, priority=p) for p in ("low", "high", "high", "high"))
+    theirs = [add(other) for _ in range(2)]
+    order = [queue.claim(f"w{n}", []).job_id for n in range(6)]
+    assert order == [ours[0], theirs[0], ours[1], theirs[1], ours[2], low]
 
 
+def test_only_one_low_job_makes_way_for_a_fresh_one(jobs, queue):
+    claims = [add(jobs, priority="low") and queue.claim(f"w{n}", []) for n in range(2)]
+    fresh = add(jobs)
+    time.sleep(0.55)
+    with pytest.raises(LeaseLostError):
+        queue.heartbeat(claims[0], 0)
+    queue.heartbeat(claims[1], 0)
+    assert queue.claim("w0", []).job_id == fresh
+
+
+def test_kept_uploads_expire_after_their_decision_or_failure(installation, jobs, queue):
+    def run(score):
+        job_id, claim = store(installation, add(jobs)), queue.claim("w", [])
+        if score is None:
+            queue.fail(claim, UnreadableError("not_a_video", "It is not."))
+        else:
+            queue.finish(
+                claim, evidence([score]), judge(evidence([score]), claim.policy), {"judge": 0}
+            )
+        return job_id
+
+    def kept_after(days):
+        with installation.database.writing() as session:
+            started = JobRow.expiring_since.is_not(None)
+            session.execute(
+                update(JobRow).where(started).values(expiring_since=now() - timedelta(days))
+            )
+        retention.expire(installation)
+        kept = {key[-32:] for key in installation.store.keys("uploads", time.time() + 1)}
+        assert all(jobs.get(job_id).upload_kept == (job_id in kept) for job_id in everything)
+        return kept
+
+    everything = _, waiting, decided, flagged, failed = [run(s) for s in (0, 0.5, 0.5, 0.9, None)]
+    jobs.review(decided, Review(decision="reject", note="", by="test", at=now()))
+    assert kept_after(29) == {waiting, decided, flagged, failed}
+    assert kept_after(31) == {waiting}
+
+
+def test_sweep_deletes_only_what_it_knows_to_be_left_over(installation, jobs):
+    kept, unknown = store(installation, add(jobs)), store(installation, new_id())
+    store(installation, new_id(), finish=False)
+    folder = installation.settings.data_dir / "uploads" / "default"
+    (folder / "lecture.mp4").touch()
+
+    def left_after(days):
+        for path in folder.iterdir():
+            os.utime(path, (time.time() - days * 86_400,) * 2)
+        retention.sweep(installation)
+        return {path.name for path in folder.iterdir()}
+
+    assert len(left_after(0)) == 4
+    assert left_after(1) == {kept, unknown, "lecture.mp4"}
+    assert left_after(31) == {kept, "lecture.mp4"}
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_full_database_is_called_a_full_disk_and_loses_nothing(database, jobs):
     first = add(jobs)
     with database.engine.connect() as connection:

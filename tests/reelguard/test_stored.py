@@ -9,7 +9,8 @@ import pytest
 
 from reelguard.judging import judge
 from reelguard.ledger.database import Database
-from reelguard.ledger.jobs import JobFilter, Jobs
+from reelguard.ledger.job_filter import JobFilter
+from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.policies import Policies
 from reelguard.settings import Settings
 
@@ -37,6 +38,9 @@ def test_stored_jobs_reports_and_evidence_open_whole(tmp_path, dump):
     assert contains(jobs.page(JobFilter()).model_dump(mode="json")["items"], then["jobs"])
     done = then["jobs"][-1]
     assert contains(jobs.report(done["id"]).model_dump(mode="json"), then["report"])
-    again = judge(jobs.evidence(done["id"])[1], Policies(database, "default").get(done["policy"]))
+    again = judge(
+        jobs.evidence(done["id"])[1],
+        Policies(database, "default", "test", nudity=True).get(done["policy"]),
+    )
     for part in ("segments", "coverage", "media"):
         assert contains(again.model_dump(mode="json")[part], then["report"][part])

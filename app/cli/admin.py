@@ -1,0 +1,105 @@
+"""The operator's commands: the schema, keys and models. They work while the service runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from app.cli.parameters import DataDir, usage_errors
+from reelguard.settings import load_settings
+
+if TYPE_CHECKING:
+    from reelguard.installation import Installation
+
+keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+models = typer.Typer(help="Register models, and choose the active ones.", no_args_is_help=True)
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database's schema up to date. `serve` and `worker` do this too."""
+    with usage_errors():
+        _open(data_dir)
+    print("The database is up to date.")
+
+
+@keys.command("create")
+def create_key(
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "unnamed",
+    role: Literal["submit", "review", "admin"] = "submit",
+    tenant: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. It can't be shown again."""
+    from reelguard.ledger.keys import Keys, new_secret
+
+    secret = new_secret()
+    with usage_errors():
+        Keys(_open(data_dir).database, tenant).add(secret, name, role)
+    print(secret)
+
+
+@keys.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """List the keys: id, tenant, role, date, state and name."""
+    from app.cli.terminal import printable
+    from reelguard.ledger.keys import all_keys
+
+    with usage_errors():
+        for key in all_keys(_open(data_dir).database, None):
+            state, made = "revoked" if key.revoked_at else "active", f"{key.created_at:%Y-%m-%d}"
+            print(key.id, key.tenant, key.role, made, state, printable(key.name), sep="\t")
+
+
+@keys.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(metavar="ID")], data_dir: DataDir = None
+) -> None:
+    """Stop a key from working, at once."""
+    from reelguard.ledger.keys import Keys, all_keys
+
+    with usage_errors():
+        database = _open(data_dir).database
+        tenant = next((key.tenant for key in all_keys(database, None) if key.id == key_id), "")
+        Keys(database, tenant).revoke(key_id)
+
+
+@models.command("activate")
+def activate_models(
+    names: Annotated[list[str], typer.Argument(metavar="MODEL...", help="As for --model.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Register these, and make them the active ones. Workers take them up before their next job."""
+    from app.cli.models import with_model_folders
+    from reelguard.registry import activate
+
+    with usage_errors():
+        activate(_open(data_dir), with_model_folders(load_settings(models=names)).models)
+
+
+@models.command("deactivate")
+def deactivate_models(data_dir: DataDir = None) -> None:
+    """Go back to NudeNet alone."""
+    from reelguard.registry import activate
+
+    with usage_errors():
+        activate(_open(data_dir), [])
+
+
+@models.command("list")
+def list_models(data_dir: DataDir = None) -> None:
+    """List the registered models: version, state and name."""
+    from reelguard.ledger.models import Models
+
+    with usage_errors():
+        for manifest, active in Models(_open(data_dir).database).all():
+            print(
+                manifest.model.version, "active" if active else "inactive", manifest.name, sep="\t"
+            )
+
+
+def _open(data_dir: Path | None) -> "Installation":
+    from reelguard.installation import Installation
+
+    installation = Installation.open(load_settings(data_dir=data_dir))
+    installation.database.migrate()
+    return installation

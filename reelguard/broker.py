@@ -1,0 +1,57 @@
+"""Celery on Redis. A message is only a hint to look in the database, and may be lost."""
+
+from queue import SimpleQueue
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from reelguard.errors import UnavailableError
+from reelguard.ledger.queue import Queue
+
+TASK = "reelguard.run_next"
+QUEUE = "reelguard"
+MOST_REPLACED = 200
+
+
+def celery_app(broker_url: str) -> Celery:
+    app = Celery("reelguard", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 3},
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        # A hint must not wait behind a long video while another worker is idle.
+        worker_prefetch_multiplier=1,
+        worker_disable_prefetch=True,
+        worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_redirect_stdouts=False,
+    )
+    return app
+
+
+class Hints:
+    """Callers only count a hint in, so that no request waits for Redis."""
+
+    def __init__(self, broker_url: str, queue: Queue) -> None:
+        self._app, self._queue = celery_app(broker_url), queue
+        self._connection = self._app.connection_for_write(transport_options={"max_retries": 0})
+        self._owed: SimpleQueue[None] = SimpleQueue()
+
+    def add(self) -> None:
+        self._owed.put(None)
+
+    def publish(self) -> None:
+        """Also replaces hints that were lost, and gives retries theirs."""
+        count = len([self._owed.get() for _ in range(self._owed.qsize())])
+        try:
+            if not count and not self._connection.default_channel.client.llen(QUEUE):
+                count = self._queue.due(MOST_REPLACED)
+            for _ in range(count):
+                self._app.send_task(TASK, connection=self._connection)
+        except (OperationalError, RedisError, OSError) as error:
+            self._connection.collect()
+            raise UnavailableError("broker") from error

@@ -1,0 +1,40 @@
+"""The filters of a job listing. Each has an index that ends in the id, which is also the order."""
+
+from datetime import datetime
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from reelguard.ids import first_id_at
+from reelguard.job import Outcome, Status, Text
+from reelguard.ledger.ledger import Paging
+from reelguard.ledger.tables import JobModelRow, JobRow
+from reelguard.report import Verdict
+
+
+class JobFilter(Paging):
+    status: Status | None = None
+    verdict: Verdict | None = None
+    outcome: Outcome | None = None
+    external_id: Text | None = None
+    collection: Text | None = None
+    model: Text | None = None
+    """A model's name or version."""
+    created_after: datetime | None = None
+    """Inclusive. A time with no zone is taken as UTC."""
+    created_before: datetime | None = None
+
+    def query(self, tenant: str) -> tuple[Select[JobRow], InstrumentedAttribute[str]]:
+        names = {"status", "verdict", "outcome", "external_id", "collection"}
+        exact = self.model_dump(include=names, exclude_none=True)
+        query, order = select(JobRow).filter_by(tenant=tenant, **exact), JobRow.id
+        if self.model is not None:
+            query = query.join(JobModelRow).where(
+                JobModelRow.tenant == tenant, JobModelRow.tag == self.model
+            )
+            order = JobModelRow.job_id
+        if self.created_after:
+            query = query.where(order >= first_id_at(self.created_after))
+        if self.created_before:
+            query = query.where(order < first_id_at(self.created_before))
+        return query, order

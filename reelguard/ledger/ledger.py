@@ -1,0 +1,74 @@
+"""What every part of one tenant's ledger shares: the tenant, the audit log, and paging."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
+from sqlalchemy import Select, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from reelguard.ids import Id, new_id, time_of
+from reelguard.ledger.database import Database
+from reelguard.ledger.tables import AuditRow
+from reelguard.values import Value
+
+Item = TypeVar("Item")
+
+
+class Paging(Value):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: Id | None = None
+    """The `next_cursor` of the page before."""
+
+
+class Page(Value, Generic[Item]):
+    items: tuple[Item, ...]
+    """Newest first."""
+    next_cursor: str | None
+
+
+class AuditEntry(Value):
+    at: datetime
+    actor: str
+    """The key's name and id."""
+    action: str
+    subject: str
+    """An id, or a policy's name. Never anything of the video's, so it outlives an erasure."""
+
+
+class Ledger:
+    def __init__(self, database: Database, tenant: str, actor: str = "command line") -> None:
+        self._database, self.tenant, self._actor = database, tenant, actor
+
+    def audit_log(self, paging: Paging) -> Page[AuditEntry]:
+        def entry(row: AuditRow) -> AuditEntry:
+            at = time_of(row.id)
+            return AuditEntry(at=at, actor=row.actor, action=row.action, subject=row.subject)
+
+        return self._page(
+            select(AuditRow).filter_by(tenant=self.tenant), AuditRow.id, paging, entry
+        )
+
+    @contextmanager
+    def _doing(self, action: str, subject: str) -> Iterator[Session]:
+        """A transaction that is audited, or doesn't happen."""
+        with self._database.writing() as session:
+            yield session
+            who = {"tenant": self.tenant, "actor": self._actor}
+            session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
+
+    def _page(
+        self,
+        query: Select[Any],
+        order: InstrumentedAttribute[str],
+        paging: Paging,
+        shape: Callable[[Any], Item],
+    ) -> Page[Item]:
+        if paging.cursor:
+            query = query.where(order < paging.cursor)
+        with self._database.reading() as session:
+            rows = session.scalars(query.order_by(order.desc()).limit(paging.limit + 1)).all()
+            cursor = rows[-2].id if len(rows) > paging.limit else None
+            return Page(items=tuple(map(shape, rows[: paging.limit])), next_cursor=cursor)

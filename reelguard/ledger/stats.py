@@ -1,0 +1,60 @@
+"""Figures on the queue and what has left it."""
+
+from sqlalchemy import func, select
+
+from reelguard.job import Priority
+from reelguard.ledger.database import Database
+from reelguard.ledger.job_rows import RANKS
+from reelguard.ledger.tables import DeliveryRow, JobRow, TallyRow, now
+from reelguard.values import Rounded, Value
+
+
+class Waiting(Value):
+    jobs: int = 0
+    oldest_seconds: Rounded = 0
+
+
+class Stage(Value):
+    count: int
+    seconds: Rounded
+
+
+class Stats(Value):
+    queued: dict[Priority, Waiting]
+    running: int
+    finished: dict[str, int]
+    """Runs that have ended, by verdict or `failed`. Erasing a job doesn't lower it."""
+    stages: dict[str, Stage]
+    """Time spent in `queue`, `fetch`, `examine` and `judge`."""
+    pending_deliveries: int
+    delivery_attempts: dict[str, int]
+    """By result: `delivered`, `retried` or `failed`."""
+
+
+def read_stats(database: Database, tenant: str | None) -> Stats:
+    """With no tenant, the whole service's, for its operator."""
+    own = {"tenant": tenant} if tenant else {}
+    queue = select(JobRow.rank, func.count(), func.min(JobRow.due_at)).group_by(JobRow.rank)
+    totals = select(TallyRow.name, func.sum(TallyRow.total)).group_by(TallyRow.name)
+    jobs, deliveries = (select(func.count()).select_from(table) for table in (JobRow, DeliveryRow))
+    with database.reading() as session:
+        queued = dict.fromkeys(RANKS, Waiting())
+        for rank, count, since in session.execute(queue.filter_by(status="queued", **own)):
+            age = max(0, (now() - since).total_seconds())
+            queued[RANKS[rank]] = Waiting(jobs=count, oldest_seconds=age)
+        tallies = {name: total for name, total in session.execute(totals.filter_by(**own))}  # noqa: C416
+        running = session.scalars(jobs.filter_by(status="running", **own)).one()
+        pending = session.scalars(deliveries.filter_by(status="pending", **own)).one()
+
+    def counts(kind: str, *names: str) -> dict[str, int]:
+        return {name: int(tallies.get(f"{kind}:{name}", 0)) for name in names}
+
+    runs = counts("runs", "queue", "fetch", "examine", "judge")
+    return Stats(
+        queued=queued,
+        running=running,
+        finished=counts("jobs", "safe", "review", "flagged", "failed"),
+        stages={s: Stage(count=n, seconds=tallies.get(f"seconds:{s}", 0)) for s, n in runs.items()},
+        pending_deliveries=pending,
+        delivery_attempts=counts("deliveries", "delivered", "retried", "failed"),
+    )

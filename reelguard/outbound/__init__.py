@@ -1,0 +1,1 @@
+"""The only connections that the service makes: URL fetches and webhooks."""

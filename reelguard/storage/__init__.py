@@ -1,0 +1,1 @@
+"""Where uploads and models are kept: a folder, or an S3-compatible bucket."""

@@ -1,0 +1,99 @@
+"""An S3-compatible bucket as a store. obstore takes its address and keys from AWS_* variables."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+import obstore
+import structlog
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from reelguard.errors import UnavailableError
+from reelguard.storage.folder import naming_a_full_disk
+
+# S3 allows 10,000 parts.
+PART_BYTES = 8 * 2**20
+RANGE_BYTES = 16 * 2**20
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (BaseError, OSError) as error:
+        structlog.get_logger().error("storage failed", cause=str(error).splitlines()[0])
+        raise UnavailableError("storage") from error
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        # Its default is to keep trying for three minutes, with a caller waiting.
+        limit = timedelta(seconds=15)
+        self._store = S3Store.from_url(url, retry_config={"max_retries": 3, "retry_timeout": limit})
+
+    def require_room(self, size: int) -> None:
+        """A bucket doesn't fill."""
+
+    def create(self, key: str) -> "_NewObject":
+        return _NewObject(self._store, key)
+
+    @contextmanager
+    def open(self, key: str, pulse: Callable[[], None]) -> Iterator[BinaryIO]:
+        """A local copy: a demuxer seeks too much to read over a network."""
+        with _reaching():
+            size = obstore.head(self._store, key)["size"]
+        with TemporaryFile(buffering=0) as file:
+            for start in range(0, size, RANGE_BYTES):
+                with _reaching():
+                    part = obstore.get_range(self._store, key, start=start, length=RANGE_BYTES)
+                with naming_a_full_disk():
+                    rest = memoryview(part)
+                    while rest:
+                        rest = rest[file.write(rest) :]
+                pulse()
+            file.seek(0)
+            yield file
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError), _reaching():
+            obstore.delete(self._store, key)
+
+    def keys(self, prefix: str, before: float) -> Iterator[str]:
+        with _reaching():
+            for page in obstore.list(self._store, prefix, chunk_size=1000):
+                yield from (x["path"] for x in page if x["last_modified"].timestamp() <= before)
+
+    def discard_unfinished(self, before: float) -> None:
+        """Only the bucket's lifecycle rule can see the parts that a killed process left."""
+
+    def ping(self) -> None:
+        with suppress(FileNotFoundError), _reaching():
+            obstore.head(self._store, "ping")
+
+
+class _NewObject:
+    def __init__(self, store: S3Store, key: str) -> None:
+        self._store, self._key, self._size, self._committed = store, key, 0, False
+        self._writer = obstore.open_writer(store, key, buffer_size=PART_BYTES, max_concurrency=2)
+
+    def write(self, data: bytes) -> None:
+        self._size += len(data)
+        with _reaching():
+            self._writer.write(data)
+
+    def commit(self) -> None:
+        with _reaching():
+            self._writer.close()
+        self._committed = True
+
+    def close(self) -> None:
+        # The writer can't abort, and parts that were sent would stay in the bucket unseen.
+        if not self._committed and self._size >= PART_BYTES:
+            with suppress(BaseError, OSError):
+                self._writer.close()
+                obstore.delete(self._store, self._key)

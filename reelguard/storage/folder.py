@@ -1,0 +1,95 @@
+"""A folder as a store. Plain files, since obstore's would not be synced to disk before a 202."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import unquote
+
+from reelguard.errors import DiskFullError, UnavailableError
+from reelguard.settings import Settings
+
+UNFINISHED = ".reelguard-unfinished"
+USUAL_RESERVE = 256 * 2**20
+
+
+@contextmanager
+def naming_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError from error
+        raise
+
+
+class Folder:
+    def __init__(self, settings: Settings) -> None:
+        url, self._reserve = settings.storage_url, settings.reserved_disk_bytes
+        self._root = Path(unquote(url.removeprefix("file://"))) if url else settings.data_dir
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self._root / "uploads").mkdir(mode=0o700, exist_ok=True)
+
+    def require_room(self, size: int) -> None:
+        """Uploads leave a reserve, so that jobs already accepted can still write their reports."""
+        disk = shutil.disk_usage(self._root)
+        reserve = min(USUAL_RESERVE, disk.total // 10) if self._reserve is None else self._reserve
+        if disk.free - size < reserve:
+            raise DiskFullError
+
+    def create(self, key: str) -> "_NewFile":
+        return _NewFile(self._root / key)
+
+    def open(self, key: str, pulse: Callable[[], None]) -> BinaryIO:
+        return (self._root / key).open("rb")
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    def keys(self, prefix: str, before: float) -> Iterator[str]:
+        for path in (self._root / prefix).glob("*/*"):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime <= before:
+                    yield str(path.relative_to(self._root))
+
+    def discard_unfinished(self, before: float) -> None:
+        for key in (*self.keys("uploads", before), *self.keys("models", before)):
+            if key.endswith(UNFINISHED):
+                self.delete(key)
+
+    def ping(self) -> None:
+        if not os.access(self._root / "uploads", os.W_OK):
+            raise UnavailableError("storage")
+
+
+class _NewFile:
+    def __init__(self, path: Path) -> None:
+        # A worker that has lost its lease may still be fetching the same job.
+        self._path, self._unfinished = path, path.with_name(secrets.token_hex(16) + UNFINISHED)
+        with naming_a_full_disk():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._unfinished.open("xb")
+
+    def write(self, data: bytes) -> None:
+        with naming_a_full_disk():
+            self._file.write(data)
+
+    def commit(self) -> None:
+        with naming_a_full_disk():
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        self._unfinished.rename(self._path)
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+        self._unfinished.unlink(missing_ok=True)

@@ -1,0 +1,46 @@
+"""What a store is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import BinaryIO, Protocol
+
+from reelguard.settings import Settings
+
+
+class Sink(Protocol):
+    """A new object, which exists only once it is committed."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def commit(self) -> None: ...
+
+    def close(self) -> None:
+        """Discards it, unless it was committed."""
+
+
+class Store(Protocol):
+    def require_room(self, size: int) -> None: ...
+
+    def create(self, key: str) -> Sink: ...
+
+    def open(self, key: str, pulse: Callable[[], None]) -> AbstractContextManager[BinaryIO]:
+        """Raises FileNotFoundError. `pulse` is called during a long wait."""
+
+    def delete(self, key: str) -> None: ...
+
+    def keys(self, prefix: str, before: float) -> Iterator[str]:
+        """Of the objects written before this time."""
+
+    def discard_unfinished(self, before: float) -> None: ...
+
+    def ping(self) -> None: ...
+
+
+def open_store(settings: Settings) -> Store:
+    if str(settings.storage_url).startswith("s3://"):
+        from reelguard.storage.bucket import Bucket
+
+        return Bucket(str(settings.storage_url))
+    from reelguard.storage.folder import Folder
+
+    return Folder(settings)
