@@ -18,7 +18,6 @@ import httpx
 import psutil
 from sqlalchemy import text
 
-from reelguard.evidence import Model
 from reelguard.ids import time_of
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
@@ -76,7 +75,7 @@ def ledger(settings: Settings) -> None:
     Keys(database, "default").add(new_secret(), "benchmark", "admin")
     jobs, queue = Jobs(database, "default"), Queue(database, settings)
     actions = {name: partial(jobs.page, JobFilter(**given)) for name, given in FILTERS.items()}
-    actions["claim"] = partial(queue.claim, "benchmark", [Model(name="model", version="1")])
+    actions["claim"] = partial(queue.claim, "benchmark")
     policy = load_policy("default").model_dump_json(exclude_defaults=True).replace(":", "\\:")
     for first, last in ((1, 10_000), (10_001, 1_000_000)):
         with database.writing() as session:

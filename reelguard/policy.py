@@ -1,6 +1,7 @@
 """Policies: which labels matter, and from what score."""
 
 import hashlib
+from dataclasses import replace
 from difflib import get_close_matches
 from importlib.resources import files
 from typing import Annotated, Literal, Self
@@ -10,6 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
 from reelguard.errors import InvalidError, describe
 from reelguard.evidence import Scrutiny
+from reelguard.nudenet import NUDITY_LABELS
 from reelguard.toml import parse_toml, read_named_file
 from reelguard.values import Value
 
@@ -119,6 +121,18 @@ def built_in_policy(name: str, catalogue: Catalogue) -> Policy:
         message = f"The policy {name!r} checks none of the loaded detectors' labels: write one."
         raise InvalidError("invalid_policy", message)
     return policy.model_copy(update={"rules": tuple(rules)})
+
+
+def with_active_classes(policy: Policy, catalogue: Catalogue) -> Policy:
+    """A built-in policy acts on the bundle that is active when its job runs."""
+    # A worker that lacks NudeNet must not quietly drop its labels.
+    nudity = catalogue.nudity or not set(policy.labels).isdisjoint(NUDITY_LABELS)
+    now = replace(catalogue, nudity=nudity)
+    return (
+        built_in_policy(policy.name, now)
+        if policy.name in BUILT_IN and now.serves_built_ins
+        else policy
+    )
 
 
 def load_policy(name_or_file: str, catalogue: Catalogue = DEFAULT_CATALOGUE) -> Policy:

@@ -42,5 +42,6 @@ def sweep(installation: Installation) -> None:
     # An upload with no job gets its full time too: it may be the database that is wrong.
     for key in store.keys("uploads", time.time() - max(1, settings.retention_days) * DAY):
         ours = re.fullmatch(r"uploads/([^/]+)/([0-9a-f]{32})", key)
-        if ours and not Jobs(installation.database, ours[1]).find(ours[2]):
+        job = Jobs(installation.database, ours[1]).find(ours[2]) if ours else None
+        if ours and (job is None or (job.ended and not job.upload_kept)):
             store.delete(key)

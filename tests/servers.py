@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import httpx
 import obstore
 import psycopg
 import pytest
@@ -150,6 +151,7 @@ class S3(Daemon):
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         parts = ("master", "volume", "filer")
         ports = [f"-{part}.port{kind}={free_port()}" for part in parts for kind in ("", ".grpc")]
+        self.filer = f"http://127.0.0.1:{ports[4].split('=')[1]}"
         ports += [f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
         sizes = ["-volume.max=100", "-master.volumeSizeLimitMB=512", "-volume.minFreeSpace=0"]
         local = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
@@ -162,6 +164,13 @@ class S3(Daemon):
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": self.secret,
             "AWS_ALLOW_HTTP": "true",
+        }
+
+    def unfinished_uploads(self):
+        url, json_only = f"{self.filer}/buckets/reelguard/.uploads/", {"Accept": "application/json"}
+        answer = httpx.get(url, headers=json_only, trust_env=False)
+        return {
+            entry["FullPath"] for entry in (answer.is_success and answer.json()["Entries"]) or ()
         }
 
     def bucket(self):

@@ -105,6 +105,8 @@ class _Run:
                 upload.write(data)
 
             fetch(url, write, self._settings)
+            # By now the job may be another worker's, whose upload this must not replace.
+            self._patiently(partial(self._queue.heartbeat, self._claim, 0))
             receipt = upload.finish()
         try:
             self._patiently(partial(self._queue.fetched, self._claim, receipt))

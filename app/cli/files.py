@@ -1,11 +1,11 @@
 """The files that `scan` is to read."""
 
 import mimetypes
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reelguard.errors import ReelguardError
+from reelguard.folders import walk
 
 # What lies beside videos in a folder without being one.
 _NOT_VIDEOS = ("not_a_video", "playlist", "no_video", "empty_file")
@@ -15,7 +15,7 @@ def find_files(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
     """Each file, and whether it was named itself rather than found in a folder."""
     for path in paths:
         if path.is_dir():
-            yield from ((found, False) for found in _walk(path, set()))
+            yield from ((found, False) for found in walk(path))
         else:
             yield path, True
 
@@ -26,15 +26,3 @@ def is_bystander(path: Path, error: ReelguardError) -> bool:
     claimed = claim.startswith(("video/", "image/")) and not claim.endswith("+xml")
     # macOS leaves a ._ file of attributes beside each file on a foreign disk.
     return error.code in _NOT_VIDEOS and (not claimed or path.name.startswith("._"))
-
-
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in seen:
-        return
-    seen.add(folder.resolve())
-    if not os.access(folder, os.R_OK | os.X_OK):
-        # Reading it as a file then says why it can't be read.
-        yield folder
-        return
-    for path in sorted(folder.iterdir()):
-        yield from _walk(path, seen) if path.is_dir() else [path]

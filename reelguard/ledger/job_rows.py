@@ -3,11 +3,12 @@
 from reelguard.ids import time_of
 from reelguard.job import Job, Priority
 from reelguard.ledger.tables import JobRow
+from reelguard.urls import shown
 
 RANKS: tuple[Priority, ...] = ("high", "normal", "low")
 LOW = RANKS.index("low")
 
-_DERIVED = {"policy", "priority", "metadata", "created_at"}
+_DERIVED = {"policy", "priority", "metadata", "created_at", "webhook_url"}
 _SAME = tuple(Job.model_fields.keys() - _DERIVED)
 
 
@@ -17,5 +18,6 @@ def as_job(row: JobRow) -> Job:
         policy=row.policy["name"],
         priority=RANKS[row.rank],
         metadata=row.caller_metadata,
+        webhook_url=row.webhook_url and shown(row.webhook_url),
         created_at=time_of(row.id),
     )

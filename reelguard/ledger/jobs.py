@@ -13,7 +13,7 @@ from reelguard.ledger.job_filter import JobFilter
 from reelguard.ledger.job_rows import LOW, RANKS, as_job
 from reelguard.ledger.ledger import Ledger, Page
 from reelguard.ledger.tables import EvidenceRow, JobRow, ReportRow
-from reelguard.ledger.transitions import add_report, decide, move, start_over
+from reelguard.ledger.transitions import add_report, decide, move, pin_policy, start_over
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.storage.uploads import Receipt
@@ -35,7 +35,7 @@ class Jobs(Ledger):
         )
         row = JobRow(id=job_id, tenant=self.tenant, rank=RANKS.index(options.priority), **copied)
         row.caller_metadata = options.metadata
-        _pin(row, policy)
+        pin_policy(row, policy)
         if isinstance(source, Receipt):
             row.sha256, row.size, row.upload_kept = source.sha256, source.size, True
         else:
@@ -95,9 +95,11 @@ class Jobs(Ledger):
             row = self._row(session, job_id)
             _require(row, ("failed", "cancelled"), "retried")
             if url:
-                # The new link may lead to other bytes, of which no decision was made.
-                row.url, row.secret_url, row.review = shown(url), url, None
-            elif not row.upload_kept and not row.secret_url:
+                row.url, row.secret_url = shown(url), url
+            if row.secret_url:
+                # Nobody has decided anything about the bytes that are yet to be fetched.
+                row.review = None
+            elif not row.upload_kept:
                 raise ConflictError("upload_gone", 'The upload has expired. Retry with a "url".')
             row.expiring_since = None
             start_over(session, row)
@@ -110,7 +112,7 @@ class Jobs(Ledger):
         with self._doing("job.rejudged", job_id) as session:
             row = self._row(session, job_id)
             _require(row, ("done",), "judged again")
-            _pin(row, policy)
+            pin_policy(row, policy)
             if lacking and row.upload_kept:
                 start_over(session, row)
             else:
@@ -143,10 +145,6 @@ class Jobs(Ledger):
             return report
         cause = f" {row.error['message']}" if row.error else ""
         raise ConflictError("no_report", f"The job is {row.status}, so it has no report.{cause}")
-
-
-def _pin(row: JobRow, policy: Policy) -> None:
-    row.policy, row.policy_version = policy.model_dump(mode="json"), policy.version
 
 
 def _require(row: JobRow, allowed: tuple[Status, ...], verb: str) -> None:

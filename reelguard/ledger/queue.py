@@ -1,6 +1,6 @@
 """The workers' side of the ledger: leases, attempts and results, across all tenants."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,16 +8,17 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
+from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
 from reelguard.errors import ReelguardError
-from reelguard.evidence import Evidence, Model
+from reelguard.evidence import Evidence
 from reelguard.job import Failure, Job
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_rows import LOW, as_job
 from reelguard.ledger.tables import EvidenceRow, JobModelRow, JobRow, TenantRow, now
 from reelguard.ledger.tallies import tally
-from reelguard.ledger.transitions import add_report, attach_review, move
+from reelguard.ledger.transitions import add_report, attach_review, move, pin_policy
 from reelguard.ledger.twins import earlier_review
-from reelguard.policy import Policy
+from reelguard.policy import Policy, with_active_classes
 from reelguard.report import Report
 from reelguard.settings import Settings
 from reelguard.storage.uploads import Receipt
@@ -48,7 +49,8 @@ class Queue:
         self._database, self._settings = database, settings
         self._lease = timedelta(seconds=settings.lease_seconds)
 
-    def claim(self, owner: str, models: Sequence[Model]) -> Claim | None:
+    def claim(self, owner: str, catalogue: Catalogue = DEFAULT_CATALOGUE) -> Claim | None:
+        models = catalogue.models
         with self._database.writing() as session:
             row = _next(session, now(), LOW)
             if row is None:
@@ -61,7 +63,9 @@ class Queue:
             tags = {tag for model in models for tag in (model.name, model.version)}
             session.add_all(JobModelRow(job_id=row.id, tenant=row.tenant, tag=tag) for tag in tags)
             session.get_one(TenantRow, row.tenant).served_at = now()
-            policy, waited = Policy.model_validate(row.policy), (now() - row.due_at).total_seconds()
+            policy = with_active_classes(Policy.model_validate(row.policy), catalogue)
+            pin_policy(row, policy)
+            waited = (now() - row.due_at).total_seconds()
             return Claim(row.id, row.tenant, owner, policy, row.sha256, row.secret_url, waited)
 
     def due(self, most: int) -> int:

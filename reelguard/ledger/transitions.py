@@ -7,6 +7,7 @@ from reelguard.ledger.job_rows import as_job
 from reelguard.ledger.outbox import announce
 from reelguard.ledger.tables import DecisionRow, JobRow, ReportRow, now
 from reelguard.ledger.tallies import tally
+from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.webhook import JobEvent
 
@@ -30,6 +31,13 @@ def move(
     _changed(session, row, event)
     if event:
         tally(session, row.tenant, {f"jobs:{row.verdict or status}": 1})
+
+
+def pin_policy(row: JobRow, policy: Policy) -> None:
+    # A decision is inherited only under the policy that it was made under.
+    if row.review and row.review["inherited_from"] and row.policy_version != policy.version:
+        row.review = None
+    row.policy, row.policy_version = policy.model_dump(mode="json"), policy.version
 
 
 def start_over(session: Session, row: JobRow) -> None:

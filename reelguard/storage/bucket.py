@@ -1,8 +1,10 @@
 """An S3-compatible bucket as a store. obstore takes its address and keys from AWS_* variables."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from queue import Full, Queue
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
@@ -77,23 +79,39 @@ class Bucket:
 
 
 class _NewObject:
+    """obstore's writer can't abort. Its `put` does, when the iterator that it pulls from raises."""
+
     def __init__(self, store: S3Store, key: str) -> None:
-        self._store, self._key, self._size, self._committed = store, key, 0, False
-        self._writer = obstore.open_writer(store, key, buffer_size=PART_BYTES, max_concurrency=2)
+        self._blocks: Queue[bytes | None] = Queue(maxsize=1)
+        self._abandoned = False
+        executor = ThreadPoolExecutor(1, "upload")
+        self._sending = executor.submit(
+            obstore.put, store, key, self._pulled(), chunk_size=PART_BYTES, max_concurrency=2
+        )
+        executor.shutdown(wait=False)
 
     def write(self, data: bytes) -> None:
-        self._size += len(data)
-        with _reaching():
-            self._writer.write(data)
+        if not self._hand_over(data):
+            with _reaching():
+                self._sending.result()
 
     def commit(self) -> None:
+        self._hand_over(None)
         with _reaching():
-            self._writer.close()
-        self._committed = True
+            self._sending.result()
 
     def close(self) -> None:
-        # The writer can't abort, and parts that were sent would stay in the bucket unseen.
-        if not self._committed and self._size >= PART_BYTES:
-            with suppress(BaseError, OSError):
-                self._writer.close()
-                obstore.delete(self._store, self._key)
+        self._abandoned = True
+        self._hand_over(None)
+
+    def _hand_over(self, block: bytes | None) -> bool:
+        while not self._sending.done():
+            with suppress(Full):
+                self._blocks.put(block, timeout=0.1)
+                return True
+        return False
+
+    def _pulled(self) -> Iterator[bytes]:
+        yield from iter(self._blocks.get, None)
+        if self._abandoned:
+            raise InterruptedError

@@ -123,10 +123,17 @@ def test_bundle_registered_once_reaches_running_workers(tmp_path, cluster, bundl
     video = draw_video(tmp_path / "v.mp4", 600, "siren")
     with Server(tmp_path / "data", **cluster(), workers=1, allowed_hosts="127.0.0.1") as server:
         assert "fused" not in server.report(server.moderate(video))["scores"]
+        site.routes["/v"] = (403, {}, b"")
+        earlier = server.http.post("/v1/jobs", json={"url": f"{site.url}/v"}, headers=WAIT).json()
         copy = shutil.copytree(bundle, tmp_path / "bundle")
         server.command("models", "activate", copy)
         shutil.rmtree(copy)
         job = server.moderate(video, webhook_url=site.url)
         scores = server.report(job)["scores"]
         assert scores["fused"] > 0.4
-        assert eventually(lambda: site.calls)[0].event["data"]["scores"] == scores
+        assert eventually(lambda: site.to("/"))[0].event["data"]["scores"] == scores
+
+        # A job that was sent before the bundle came is judged by it too.
+        site.routes["/v"] = (200, {}, unique(video))
+        server.act(earlier, "retry")
+        assert server.job(earlier, WAIT)["outcome"] == job["outcome"] != "publish"

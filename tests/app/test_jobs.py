@@ -169,6 +169,7 @@ def test_same_bytes_reuse_evidence_and_inherit_a_decision_under_the_same_policy(
     assert (ours.report(again), examined(ours)) == (ours.report(first), 1)
     assert (again["outcome"], again["review"]["inherited_from"]) == ("publish", first["id"])
     assert (other["outcome"], other["review"]) == ("block", None)
+    assert ours.act(again, "rejudge", json={"policy": "other"}).json()["outcome"] == "block"
     assert (theirs.moderate(video, policy="no-faces")["outcome"], examined(theirs)) == ("block", 1)
 
 

@@ -60,6 +60,30 @@ def test_source_that_misbehaves_fails_by_name(server, site, answer, code, named)
     assert (error["code"], named in error["message"]) == (code, True)
 
 
+def test_approval_of_a_link_that_failed_does_not_publish_what_it_gives_later(
+    server, site, with_face
+):
+    site.routes["/v"] = (403, {}, b"")
+    job = by_url(server, f"{site.url}/v", policy="no-faces").json()
+    server.act(job, "review", json={"decision": "approve"})
+    site.routes["/v"] = (200, {}, unique(with_face))
+    server.act(job, "retry")
+    assert server.job(job, WAIT)["outcome"] == "block"
+
+
+def test_fetch_that_lost_its_job_stores_nothing(server, site, faceless):
+    with Site() as slow:
+        slow.routes["/v"] = lambda call: slow.hang(call) and (200, {}, bytes(9 * 2**20))
+        site.routes["/v"] = (200, {}, unique(faceless))
+        job = by_url(server, f"{slow.url}/v", {}).json()
+        eventually(lambda: slow.calls)
+        server.act(job, "cancel")
+        server.act(job, "retry", json={"url": f"{site.url}/v"})
+        assert server.job(job, WAIT)["verdict"] == "safe"
+    eventually(lambda: "job withdrawn" in [event["event"] for event in server.events(job)])
+    assert job["id"] not in server.uploads()
+
+
 def test_download_that_breaks_off_is_not_judged_but_tried_again(server, site, faceless):
     site.routes["/v"] = (200, {"Content-Length": 10**6}, faceless.read_bytes())
     job = by_url(server, f"{site.url}/v", {}).json()

@@ -56,6 +56,7 @@ def test_jobs_own_url_is_signed_with_the_tenants_secret(tenant, site):
     (call,) = eventually(lambda: site.calls)
     secret = tenant.http.get("/v1/webhooks/secret").json()["secret"]
     assert (call.path, call.verified(secret)["data"]) == ("/hook?course=7", job)
+    assert job["webhook_url"] == f"{site.url}/hook"
 
 
 def test_after_a_rotation_both_secrets_verify_but_not_an_older_one(tenant, site):

@@ -87,20 +87,20 @@ def test_database_from_a_newer_version_is_refused(database):
 
 def test_jobs_are_claimed_by_priority_then_age(jobs, queue):
     low, first, second, high = (add(jobs, priority=p) for p in ("low", "normal", "normal", "high"))
-    assert [queue.claim(f"w{n}", []).job_id for n in range(4)] == [high, first, second, low]
-    assert queue.claim("w", []) is None
+    assert [queue.claim(f"w{n}").job_id for n in range(4)] == [high, first, second, low]
+    assert queue.claim("w") is None
 
 
 def test_workers_racing_never_claim_the_same_job(jobs, queue):
     ids = [add(jobs) for _ in range(20)]
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda n: queue.claim(f"w{n}", []), range(40)))
+        claims = list(pool.map(lambda n: queue.claim(f"w{n}"), range(40)))
     assert sorted(claim.job_id for claim in claims if claim) == ids
 
 
 def test_worker_whose_lease_ran_out_cannot_write_a_result(jobs, queue):
     job = add(jobs)
-    claim = queue.claim("slow", [])
+    claim = queue.claim("slow")
     assert queue.reap() == []
     time.sleep(1.1)
     assert queue.reap() == ["slow"]
@@ -111,10 +111,10 @@ def test_worker_whose_lease_ran_out_cannot_write_a_result(jobs, queue):
 
 def test_stop_on_purpose_costs_no_attempt(jobs, queue):
     job = add(jobs)
-    queue.claim("w", [])
+    queue.claim("w")
     queue.release("w", None)
     assert (jobs.get(job).status, jobs.get(job).attempts) == ("queued", 0)
-    queue.claim("w", [])
+    queue.claim("w")
     queue.release("w", CRASH)
     assert (jobs.get(job).status, jobs.get(job).outcome) == ("failed", "hold")
 
@@ -123,23 +123,23 @@ def test_tenants_take_turns_and_fresh_jobs_go_before_any_back_catalogue(database
     other = Jobs(database, "other")
     low, *ours = (add(jobs, priority=p) for p in ("low", "high", "high", "high"))
     theirs = [add(other) for _ in range(2)]
-    order = [queue.claim(f"w{n}", []).job_id for n in range(6)]
+    order = [queue.claim(f"w{n}").job_id for n in range(6)]
     assert order == [ours[0], theirs[0], ours[1], theirs[1], ours[2], low]
 
 
 def test_only_one_low_job_makes_way_for_a_fresh_one(jobs, queue):
-    claims = [add(jobs, priority="low") and queue.claim(f"w{n}", []) for n in range(2)]
+    claims = [add(jobs, priority="low") and queue.claim(f"w{n}") for n in range(2)]
     fresh = add(jobs)
     time.sleep(0.55)
     with pytest.raises(LeaseLostError):
         queue.heartbeat(claims[0], 0)
     queue.heartbeat(claims[1], 0)
-    assert queue.claim("w0", []).job_id == fresh
+    assert queue.claim("w0").job_id == fresh
 
 
 def test_kept_uploads_expire_after_their_decision_or_failure(installation, jobs, queue):
     def run(score):
-        job_id, claim = store(installation, add(jobs)), queue.claim("w", [])
+        job_id, claim = store(installation, add(jobs)), queue.claim("w")
         if score is None:
             queue.fail(claim, UnreadableError("not_a_video", "It is not."))
         else:

@@ -2,19 +2,21 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from reelguard.errors import InvalidError
+from reelguard.folders import walk
 from reelguard.manifest import SAFE
 
 _HEADINGS = {
-    "path": ("path", "file", "filename", "file name", "file path", "video"),
-    "label": ("label", "class", "category"),
-    "group": ("group",),
-    "fold": ("fold",),
+    "path": r"((video|clip|file)[ _-]?)?(path|file|filename|file[ _-]name)s?|(video|clip)s?",
+    "label": r"(labels?|class|category)([ _-]?name)?",
+    "group": r"groups?([ _-]?(id|name))?",
+    "fold": r"fold([ _-]?(id|number))?",
 }
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
@@ -47,25 +49,28 @@ def _label(text: str) -> str:
 
 def _from_folders(data: Path) -> Iterator[Entry]:
     for folder in sorted(path for path in data.iterdir() if path.is_dir()):
-        for path in sorted(folder.rglob("*")):
+        for path in walk(folder):
             hidden = any(part.startswith((".", "__")) for part in path.relative_to(data).parts)
-            if not hidden and not path.is_dir() and path.name.lower() not in _SYSTEM_FILES:
+            if not hidden and path.name.lower() not in _SYSTEM_FILES:
                 yield Entry(path, _label(folder.name))
 
 
 def _from_csv(data: Path) -> Iterator[Entry]:
     rows = _rows(data)
     at = next((n for n, (_, row) in enumerate(rows) if _columns(row)), None)
-    if at is None and any(len(row) > 3 and any(row[3:]) for _, row in rows):
+    # A first row that names no file is a header too, of words that aren't known.
+    if at is None and any(any(row[3:]) for _, row in rows) | any(
+        "." not in r[0] for _, r in rows[:1]
+    ):
         raise _invalid(f"{data} needs a header that names its path and label columns.")
     columns = {"path": 0, "label": 1, "group": 2} if at is None else _columns(rows[at][1])
     for line, row in rows[0 if at is None else at + 1 :]:
         cells = {name: row[n] if n < len(row) else "" for name, n in columns.items()}
-        if _columns(row) or row[0].startswith("#"):
+        if _columns(row) or (row[0].startswith("#") and not cells["label"]):
             continue
         if not cells["path"] or not cells["label"]:
             raise _invalid(f"{data}, line {line}: a row needs a path and a label, not {row}.")
-        path = data.parent / Path(cells["path"].replace("\\", "/")).expanduser()
+        path = data.parent / os.path.expanduser(cells["path"].replace("\\", "/"))  # noqa: PTH111
         yield Entry(path, *(_label(cells.get(name, "")) for name in ("label", "group", "fold")))
 
 
@@ -94,12 +99,11 @@ def _rows(data: Path) -> list[tuple[int, list[str]]]:
 
 def _columns(row: list[str]) -> dict[str, int]:
     """Where each column is, if this row is the header."""
-    cells = [cell.lower().replace("_", " ") for cell in row]
     found = {
-        name: cells.index(word)
-        for name, words in _HEADINGS.items()
-        for word in reversed(words)
-        if word in cells
+        name: index
+        for name, pattern in _HEADINGS.items()
+        for index, cell in reversed(list(enumerate(row)))
+        if re.fullmatch(pattern, cell.lower())
     }
     return found if {"path", "label"} <= found.keys() else {}
 

@@ -27,6 +27,7 @@ SAVED = {
     "tabs": ("path,label,group\n" + ROWS).replace(",", "\t"),
     "title and blank rows": "Our videos, autumn\n\npath,label,group\n\n" + ROWS,
     "typed": 'path , label, group\nv\\a.mp4, Safe , one\n"v/b ü.mp4", ALARM,two,\n',
+    "other headings": "video_path,Class,group_id\n# checked in May\n" + ROWS,
     "other columns": "notes,group,label,file\nx,one,safe,v/a.mp4\n,two,alarm,v/b ü.mp4\n",
 }
 
@@ -46,12 +47,24 @@ def test_csv_is_read_as_people_save_it(tmp_path, form):
         (b"path,label\na.mp4,safe\nb.mp4,\n", "line 3"),
         (ROWS.encode("utf-16"), "UTF-8"),
         (b"", "no videos"),
+        (b"where,what\na.mp4,safe\n", "header"),
     ],
 )
 def test_csv_that_cannot_be_understood_names_the_cause(tmp_path, content, named):
     (tmp_path / "list.csv").write_bytes(content)
     with pytest.raises(InvalidError, match=named):
         list_videos(tmp_path / "list.csv")
+
+
+def test_no_video_is_dropped_for_its_name_or_for_being_behind_a_link(tmp_path, few):
+    (tmp_path / "list.csv").write_text("#1 intro.mp4,safe\n~intro.mp4,alarm\n")
+    assert [e.path.name for e in list_videos(tmp_path / "list.csv")] == [
+        "#1 intro.mp4",
+        "~intro.mp4",
+    ]
+    (tmp_path / "data" / "safe").mkdir(parents=True)
+    (tmp_path / "data" / "safe" / "more").symlink_to(few / "safe")
+    assert len(list_videos(tmp_path / "data")) == 4
 
 
 def test_unreadable_videos_are_listed_and_the_rest_are_used(tmp_path, few, shop):
