@@ -169,9 +169,8 @@ class S3(Daemon):
     def unfinished_uploads(self):
         url, json_only = f"{self.filer}/buckets/reelguard/.uploads/", {"Accept": "application/json"}
         answer = httpx.get(url, headers=json_only, trust_env=False)
-        return {
-            entry["FullPath"] for entry in (answer.is_success and answer.json()["Entries"]) or ()
-        }
+        entries = answer.json()["Entries"] if answer.is_success else None
+        return {entry["FullPath"] for entry in entries or ()}
 
     def bucket(self):
         return S3Store(
@@ -184,5 +183,5 @@ class S3(Daemon):
         )
 
     def ping(self):
-        # The first write makes the bucket.
-        obstore.put(self.bucket(), "ready", b"")
+        # The first write makes the bucket, and one with content waits for a volume.
+        obstore.put(self.bucket(), "ready", bytes(2**16))

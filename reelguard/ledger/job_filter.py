@@ -25,9 +25,13 @@ class JobFilter(Paging):
     created_before: datetime | None = None
 
     def query(self, tenant: str) -> tuple[Select[JobRow], InstrumentedAttribute[str]]:
-        names = {"status", "verdict", "outcome", "external_id", "collection"}
-        exact = self.model_dump(include=names, exclude_none=True)
-        query, order = select(JobRow).filter_by(tenant=tenant, **exact), JobRow.id
+        narrow = self.model_dump(include={"external_id", "collection"}, exclude_none=True)
+        broad = self.model_dump(include={"status", "verdict", "outcome"}, exclude_none=True)
+        query, order = select(JobRow).filter_by(tenant=tenant, **narrow), JobRow.id
+        for name, value in broad.items():
+            # SQLite can't tell which index narrows most, and an expression has none.
+            column = getattr(JobRow, name)
+            query = query.where((column + "" if narrow else column) == value)
         if self.model is not None:
             query = query.join(JobModelRow).where(
                 JobModelRow.tenant == tenant, JobModelRow.tag == self.model

@@ -12,6 +12,7 @@ from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.policies import Policies
+from reelguard.manifest import parse_manifest
 from reelguard.settings import Settings
 
 DUMPS = sorted((Path(__file__).parents[1] / "stored").glob("*.sql"))
@@ -44,3 +45,9 @@ def test_stored_jobs_reports_and_evidence_open_whole(tmp_path, dump):
     )
     for part in ("segments", "coverage", "media"):
         assert contains(again.model_dump(mode="json")[part], then["report"][part])
+
+
+def test_stored_manifest_opens_whole_and_keeps_its_version():
+    text = DUMPS[0].with_name("bundle-1.json").read_text()
+    assert contains(parse_manifest(text).model_dump(mode="json"), json.loads(text))
+    assert parse_manifest(text).model.version == "b1be16847f4e"

@@ -95,3 +95,12 @@ def test_detector_can_look_again_at_any_time_and_region(tmp_path):
     assert [round(look.start * 30) for look in looks] == list(range(12, 18))
     expected = scene(0.5, face=True)[:218, :240]
     assert cv2.absdiff(looks[3].views[240], expected).mean() < 6
+
+
+def test_slideshow_with_one_endless_gop_comes_in_bounded_stretches(tmp_path):
+    path = film(
+        tmp_path / "v.mp4", lambda t: scene(t)[:16, :64], 1000, rate=1, options={"g": "9999"}
+    )
+    video = read(path)
+    assert len(video.looks) == 1000
+    assert max(len(stretch.looks) for stretch in video.stretches) <= 300

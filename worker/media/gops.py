@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from worker.media.planning import GAP
-from worker.media.track import Gop, Sample
+from worker.media.track import Gop, Sample, likely_looks
 
 MOST_PRIMERS = 8
+# A slideshow's GOP is small in bytes, and can still be an hour of pictures.
+MOST_LOOKS = 300
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Cutter:
     def _overflows(self) -> bool:
         bound = WHOLE if self._restartable and not self._chained else PIECE
         full = self._size > bound.size or len(self._current) > bound.packets
-        return full and len(self._current) > 1
+        return len(self._current) > 1 and (full or likely_looks(self._current) > MOST_LOOKS)
 
     def _cut_piece(self) -> Gop:
         most = min(PIECE.packets, len(self._current) - 1)

@@ -10,6 +10,8 @@ from worker.media.bitstream import RESTARTABLE_CODECS
 from worker.media.clock import Clock
 from worker.media.edits import EditList
 
+PICTURE_BYTES = 320 * 320 * 3
+
 
 @dataclass(eq=False)
 class Track:
@@ -54,6 +56,11 @@ class Sample:
         return self.lead > 0
 
 
+def likely_looks(samples: list[Sample]) -> int:
+    """One a second, if there are that many frames."""
+    return min(len(samples), int(samples[-1].start - samples[0].start) + 1)
+
+
 @dataclass(eq=False)
 class Gop:
     samples: list[Sample]
@@ -74,6 +81,11 @@ class Gop:
     @property
     def size(self) -> int:
         return sum(sample.packet.size for sample in self.samples)
+
+    @property
+    def weight(self) -> int:
+        """The memory that it takes: its packets, and the pictures that will be made of them."""
+        return self.size + PICTURE_BYTES * likely_looks(self.samples)
 
     def owns(self, sample: Sample) -> bool:
         return self.start <= sample.start < self.end

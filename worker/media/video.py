@@ -148,7 +148,7 @@ class Video:
                 reader.probe(gops)
                 read = partial(reader.read, gops)
                 result = read if reader.in_order(gops) else pool.submit(read).result
-                ahead.append((result, sum(gop.size for gop in gops), self._source.progress))
+                ahead.append((result, sum(gop.weight for gop in gops), self._source.progress))
                 while len(ahead) > AHEAD_STRETCHES * threads or (
                     len(ahead) > threads
                     and sum(size for _, size, _ in ahead) > AHEAD_BYTES * threads
