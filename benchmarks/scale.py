@@ -1,6 +1,7 @@
 """The ledger with ten thousand jobs against a million, and the API under load, in both modes.
 
-Usage: python -m benchmarks.scale [ledger] [load]    It needs the servers that the tests use.
+Usage: python -m benchmarks.scale [ledger] [load] [backlog]
+It needs the servers that the tests use.
 """
 
 import asyncio
@@ -28,7 +29,7 @@ from reelguard.policy import load_policy
 from reelguard.settings import Settings
 from tests import servers
 from tests.footage import film
-from tests.serving import Server, unique
+from tests.serving import Server, closing_database, unique
 
 # Of each hundred: 20 wait at low priority, one has failed, two are flagged, and the rest are safe.
 FILL = """
@@ -69,6 +70,17 @@ def milliseconds(action) -> float:
     return statistics.median(times)
 
 
+def fill(database: Database, first: int, last: int) -> None:
+    policy = load_policy("default").model_dump_json(exclude_defaults=True).replace(":", "\\:")
+    with database.writing() as session:
+        session.execute(text(FILL.format(first=first, last=last, policy=policy)))
+        if last == 10_000:
+            session.execute(text(TAG))
+        # PostgreSQL does this by itself, within a minute.
+        if database.engine.name != "sqlite":
+            session.execute(text("ANALYZE"))
+
+
 def ledger(settings: Settings) -> None:
     database, columns = Database(settings), []
     database.migrate()
@@ -76,15 +88,8 @@ def ledger(settings: Settings) -> None:
     jobs, queue = Jobs(database, "default"), Queue(database, settings)
     actions = {name: partial(jobs.page, JobFilter(**given)) for name, given in FILTERS.items()}
     actions["claim"] = partial(queue.claim, "benchmark")
-    policy = load_policy("default").model_dump_json(exclude_defaults=True).replace(":", "\\:")
     for first, last in ((1, 10_000), (10_001, 1_000_000)):
-        with database.writing() as session:
-            session.execute(text(FILL.format(first=first, last=last, policy=policy)))
-            if first == 1:
-                session.execute(text(TAG))
-            # PostgreSQL does this by itself, within a minute.
-            if database.engine.name != "sqlite":
-                session.execute(text("ANALYZE"))
+        fill(database, first, last)
         columns.append([milliseconds(action) for action in actions.values()])
     for name, few, many in zip(actions, *columns, strict=True):
         print(f"| {name} | {few:.1f} ms | {many:.1f} ms | {many / few:.2f} |", flush=True)
@@ -138,6 +143,19 @@ def load(work: Path, settings: dict) -> None:
         )
 
 
+def backlog(work: Path, settings: dict) -> None:
+    """The back catalogue's jobs have no uploads, so they fail as fast as workers can take them."""
+    with Server(work / "backlog", **settings) as server, closing_database(server) as database:
+        clip, other = film(work / "clip.mp4", seconds=2), server.tenant()
+        for name in ("an empty queue", "200,000 waiting"):
+            same, another = (milliseconds(partial(x.moderate, clip)) for x in (server, other))
+            print(
+                f"Upload to verdict with {name}: {same:.0f} ms; in another tenant {another:.0f} ms"
+            )
+            if name == "an empty queue":
+                fill(database, 1, 1_000_000)
+
+
 def main(parts: list[str]) -> None:
     with ExitStack() as stack:
         kinds = (servers.Postgres, servers.Redis, servers.S3)
@@ -149,13 +167,13 @@ def main(parts: list[str]) -> None:
                 ledger(
                     Settings(data_dir=work, database_url=postgres.new_database() if many else None)
                 )
-            if "load" in parts:
+            for part in (part for part in (load, backlog) if part.__name__ in parts):
                 shared = {
                     "database_url": postgres.new_database(),
                     "broker_url": redis.new_database(),
                 }
-                load(work, s3.new_place() | shared if many else {})
+                part(work, s3.new_place() | shared if many else {})
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ledger", "load"])
+    main(sys.argv[1:] or ["ledger", "load", "backlog"])

@@ -100,6 +100,25 @@ def test_worker_drains_on_sigterm_and_one_that_lost_its_lease_writes_nothing(
         assert len(server.http.get(f"/v1/jobs/{job['id']}/reports").json()["items"]) == 1
 
 
+def test_several_api_processes_are_one_service(tmp_path, cluster, site, faceless):
+    # A shared folder in place of the bucket: each part is chosen on its own.
+    settings = cluster() | {"storage_url": tmp_path / "shared", "allowed_hosts": "127.0.0.1"}
+    with (
+        Server(tmp_path / "a", workers=1, **settings) as a,
+        Server(tmp_path / "b", workers=1, **settings) as b,
+    ):
+        a.http.post("/v1/webhooks", json={"url": site.url})
+        videos = {str(number): unique(faceless) for number in range(6)}
+        sent = [
+            [api.submit(v, {"Idempotency-Key": key})["id"] for key, v in videos.items()]
+            for api in (a, b)
+        ]
+        assert sent[0] == sent[1]
+        assert {b.job({"id": job}, WAIT)["verdict"] for job in sent[0]} == {"safe"}
+        eventually(lambda: b.http.get("/v1/stats").json()["delivery_attempts"]["delivered"] == 6)
+        assert sorted(call.event["data"]["id"] for call in site.calls) == sent[0]
+
+
 def test_storage_that_is_away_is_503_and_costs_no_job_an_attempt(tmp_path, cluster, s3, faceless):
     with Server(tmp_path / "data", **cluster(), workers=1) as server:
         job = server.moderate(b"%PDF-1.7")

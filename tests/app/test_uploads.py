@@ -41,7 +41,7 @@ def test_refusal_comes_before_any_of_the_body(server, request_, status):
     [
         ({"content": b""}, 422, "empty_file", "empty"),
         ({"files": {"file": ("v.mp4", b"")}}, 422, "empty_file", "empty"),
-        ({"content": iter([bytes(2**20)] * 29)}, 413, "too_large", "REELGUARD_MAX_UPLOAD_BYTES"),
+        ({"content": [bytes(2**20)] * 29}, 413, "too_large", "REELGUARD_MAX_UPLOAD_BYTES"),
         ({"content": b"v", "params": {"polcy": "strict"}}, 422, "invalid_request", "polcy"),
         ({"content": b"v", "params": {"priority": "now"}}, 422, "invalid_request", "priority"),
         ({"content": b"v", "params": {"metadata": "{"}}, 422, "invalid_request", "metadata"),
