@@ -18,6 +18,7 @@ def read(path, needs=LOOKS, **settings):
         stretches = list(video.stretches(needs))
         return SimpleNamespace(
             media=video.media,
+            unreadable=video.coverage(0).unreadable,
             stretches=stretches,
             looks=[look for stretch in stretches for look in stretch.looks],
             ticks=[tick for stretch in stretches for tick in stretch.ticks],

@@ -30,7 +30,14 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(server, site, fac
         [
             *(Path(REELGUARD).with_name("schemathesis"), "run", f"{server.url}/openapi.json"),
             *("--header", f"Authorization: Bearer {tenant.key}", "--checks", checks),
-            *("--phases", "examples,fuzzing,stateful", "--max-examples", "8", "--seed", "1"),
+            *(
+                "--phases",
+                "examples,coverage,fuzzing,stateful",
+                "--max-examples",
+                "50",
+                "--seed",
+                "1",
+            ),
             *("--suppress-health-check", "all", "--no-color"),
             # It would revoke its own key, and see nothing but 401 from there on.
             *("--exclude-operation-id", "revoke_key"),

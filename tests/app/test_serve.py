@@ -148,3 +148,4 @@ def test_start_on_the_wrong_database_loses_no_upload_or_key(tmp_path):
     with Server(tmp_path / "data", workers=1, database_url=f"sqlite:///{tmp_path}/typo") as second:
         assert second.key == first.key
         assert second.upload_of(job).exists()
+    assert (tmp_path / "data" / "admin.key").stat().st_mode & 0o777 == 0o600

@@ -1,10 +1,11 @@
 """Ticks, motion vectors, sound and further looks, all from the one pass."""
 
+import av
 import cv2
 import numpy as np
 import pytest
 
-from tests.footage import HEIGHT, face_during, film, scene, set_edits, tone
+from tests.footage import HEIGHT, face_during, film, overwrite, scene, set_edits, tone, truncate
 from tests.reading import LOOKS, read
 from worker.media.sound import RATE
 from worker.media.stretch import Needs, Request, View
@@ -104,3 +105,31 @@ def test_slideshow_with_one_endless_gop_comes_in_bounded_stretches(tmp_path):
     video = read(path)
     assert len(video.looks) == 1000
     assert max(len(stretch.looks) for stretch in video.stretches) <= 300
+
+
+def test_sound_that_cannot_be_decoded_is_unreadable_only_to_a_detector_that_listens(tmp_path):
+    path = film(tmp_path / "v.mp4", sound=tone)
+    assert read(path, TICKS).unreadable == ()
+    with av.open(str(path)) as container:
+        middle = [p for p in container.demux(audio=0) if p.size and 2 <= p.pts * p.time_base < 4]
+    for packet in middle:
+        overwrite(path, packet.pos, b"\x55" * packet.size)
+    (part,) = read(path, TICKS).unreadable
+    assert (part.start, part.end) == pytest.approx((2, 4), abs=0.1)
+    assert read(path).unreadable == ()
+
+
+@pytest.mark.parametrize("suffix", ["m4a", "mka"])
+def test_file_of_sound_alone_is_heard_and_shows_when_it_is_cut(tmp_path, suffix):
+    path, muxer = tmp_path / f"v.{suffix}", {"movflags": "faststart"} if suffix == "m4a" else {}
+    with (
+        av.open(str(film(tmp_path / "v.mp4", sound=tone))) as old,
+        av.open(str(path), "w", options=muxer) as new,
+    ):
+        stream = new.add_stream_from_template(old.streams.audio[0])
+        for packet in filter(lambda packet: packet.size, old.demux(audio=0)):
+            packet.stream = stream
+            new.mux(packet)
+    whole = read(path, TICKS)
+    assert (len(whole.sounds) >= 6, whole.unreadable) == (True, ())
+    assert [part.reason for part in read(truncate(path, 0.5), TICKS).unreadable] == ["truncated"]

@@ -12,7 +12,7 @@ from reelguard.settings import Settings
 from worker.media.clock import Clock
 from worker.media.coverage import Loss
 from worker.media.edits import UNEDITED, EditList
-from worker.media.endings import Extent
+from worker.media.endings import Extent, ends_properly
 from worker.media.limits import (
     require_duration,
     require_logged_pixels,
@@ -75,6 +75,11 @@ class ContainerSource:
     @property
     def progress(self) -> float:
         return min(1, self._extent.end / self._size)
+
+    @property
+    def cut_short(self) -> bool:
+        whole = self._layout.whole and ends_properly(self._file, self._format, self._extent)
+        return not whole or bool(self._complaints)
 
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
         owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds

@@ -34,6 +34,7 @@ class ImageSource:
     """Hands its pictures on as uncompressed packets, so that they are read as any video is."""
 
     sounds: Sequence[SoundTrack] = ()
+    cut_short = False
 
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
         # Most files are videos, which shouldn't wait for these.

@@ -35,6 +35,7 @@ class MotionPhoto:
     """The movie's tracks are hidden ones: most viewers show only the still."""
 
     sounds: tuple[SoundTrack, ...] = ()
+    cut_short = False
 
     def __init__(self, photo: Source, movie: Source) -> None:
         self._photo, self._movie = photo, movie

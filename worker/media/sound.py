@@ -1,6 +1,7 @@
 """A sound track as mono at 16 kHz, in whole seconds of playback."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from av.audio.codeccontext import AudioCodecContext
 from numpy.typing import NDArray
 
 from worker.media.clock import Clock
-from worker.media.edits import EditList
+from worker.media.edits import EditList, Place
 
 RATE = 16_000
 # Timestamps are coarser than samples. Within this, sound is taken to run on without a break.
@@ -34,17 +35,27 @@ class Sound:
 class Listener:
     """A second in which nothing could be decoded is left out."""
 
-    def __init__(self, context: AudioCodecContext, edits: EditList) -> None:
-        self._context, self._edits = context, edits
+    def __init__(self, track: SoundTrack) -> None:
+        self._context, self._edits = track.context, track.edits
         self._resampler = av.AudioResampler("flt", "mono", RATE)
         self._source: tuple[int, str, str] | None = None
         self._position = 0
         self._open: dict[int, NDArray[np.float32]] = {}
+        self._failures: list[tuple[float, float]] = []
 
-    def hear(self, packet: "av.Packet[Any]", start: float) -> Iterator[Sound]:
-        try:
-            frames = self._context.decode(packet)
-        except av.FFmpegError:
+    @property
+    def unheard(self) -> list[Place]:
+        """The stretches of a second or more that the decoder kept failing on."""
+        long = (span for span in self._failures if span[1] - span[0] >= 1)
+        return [place for span in long for place in self._edits.shown(*span)]
+
+    def hear(self, packet: "av.Packet[Any]", start: float, end: float) -> Iterator[Sound]:
+        frames = None
+        with suppress(av.FFmpegError):
+            frames = self._context.decode(packet) if self._context else None
+        if frames is None:
+            ongoing = self._failures and start - self._failures[-1][1] < 1
+            self._failures.append((self._failures.pop()[0] if ongoing else start, end))
             return
         for frame in frames:
             source = (frame.sample_rate, frame.layout.name, frame.format.name)

@@ -29,6 +29,10 @@ class Source(Protocol):
     @property
     def progress(self) -> float: ...
 
+    @property
+    def cut_short(self) -> bool:
+        """For a file of sound alone, which has no track to put `losses` on."""
+
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]: ...
 
     def losses(self, track: Track) -> Iterator[Loss]:

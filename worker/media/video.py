@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Self
 import av
 
 from reelguard.errors import UnreadableError
-from reelguard.evidence import Coverage, Media
+from reelguard.evidence import Coverage, Media, Unreadable
 from reelguard.settings import Settings
 from worker.media.container import ContainerSource
 from worker.media.coverage import Account
@@ -72,6 +72,7 @@ class Video:
         self._source = _open(file, settings)
         self._accounts = {track.number: Account(track) for track in self._source.tracks}
         self._parts: list[Track | SoundTrack] = [*self._source.tracks, *self._source.sounds]
+        self._listener: Listener | None = None
         self._lanes: dict[Track | SoundTrack, _Lane] = {}
 
     def __enter__(self) -> Self:
@@ -126,8 +127,19 @@ class Video:
             examined=account.examined + self._held * (not account.unreadable) if account else 0,
             longest_gap=max((account.longest_gap for account in accounts), default=0),
             frames_scored=frames_scored,
-            unreadable=tuple(part for account in accounts for part in account.unreadable),
+            unreadable=(*(part for each in accounts for part in each.unreadable), *self._unheard()),
         )
+
+    def _unheard(self) -> Iterator[Unreadable]:
+        """Sound counts only where a detector listens to it."""
+        if self._listener is None:
+            return
+        for start, end, _ in self._listener.unheard:
+            detail = "its sound can't be decoded"
+            yield Unreadable(start=start, end=end, reason="undecodable", detail=detail)
+        if not self._main and self._source.cut_short:
+            end = self.media.duration
+            yield Unreadable(start=end, end=end, reason="truncated", detail="its sound breaks off")
 
     def _readings(self, needs: Needs) -> Iterator[Reading]:
         """Decode ahead on several threads, and hand the results on in the file's order."""
@@ -161,13 +173,13 @@ class Video:
 
     def _work(self, needs: Needs) -> Iterator[tuple[TrackReader, list[Gop]] | Stretch]:
         heard = self._source.sounds[0] if needs.sound and self._source.sounds else None
-        listener = Listener(heard.context, heard.edits) if heard and heard.context else None
+        listener = self._listener = Listener(heard) if heard else None
         for count, (owner, packet) in enumerate(self._source.packets()):
             if lane := self._lanes.get(owner):
                 yield from ((lane.reader, gops) for gops in lane.add(packet))
             else:
-                start, _ = owner.clock.read(packet)
-                if listener and owner is heard and (sounds := list(listener.hear(packet, start))):
+                span = owner.clock.read(packet)
+                if listener and owner is heard and (sounds := list(listener.hear(packet, *span))):
                     yield Stretch(SOUND, sounds=sounds)
             if count % 32 == 0:
                 self._pulse()
