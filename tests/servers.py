@@ -183,5 +183,6 @@ class S3(Daemon):
         )
 
     def ping(self):
-        # The first write makes the bucket, and one with content waits for a volume.
-        obstore.put(self.bucket(), "ready", bytes(2**16))
+        # The first write makes the bucket. The next ones wait until it has elected its leader.
+        for _ in range(3):
+            obstore.put(self.bucket(), "ready", bytes(2**16))

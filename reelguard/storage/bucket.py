@@ -86,7 +86,7 @@ class _NewObject:
         self._abandoned = False
         executor = ThreadPoolExecutor(1, "upload")
         self._sending = executor.submit(
-            obstore.put, store, key, self._pulled(), chunk_size=PART_BYTES, max_concurrency=2
+            obstore.put, store, key, self._pulled(), chunk_size=PART_BYTES, max_concurrency=1
         )
         executor.shutdown(wait=False)
 
@@ -114,4 +114,6 @@ class _NewObject:
     def _pulled(self) -> Iterator[bytes]:
         yield from iter(self._blocks.get, None)
         if self._abandoned:
+            # This makes it wait for the part in flight, which would otherwise land after the abort.
+            yield b""
             raise InterruptedError
