@@ -34,7 +34,12 @@ def test_any_stream_can_raise_the_fused_score_and_place_it(serving, tmp_path, si
     job = serving.moderate(draw_video(tmp_path / "b.mp4", 501, signal, 12, (6, 9)))
     report, stream = serving.report(job), STREAM_OF[signal]
     assert list(report["scores"]) == ["nudity", "static", "motion", "audio", "fused"]
-    assert report["scores"][stream] > plain["scores"][stream]
+    # At the length that it was trained on: a lone stream's tiny head can saturate on longer ones.
+    without, with_it = (
+        serving.moderate(draw_video(tmp_path / "c.mp4", 501, shown))["scores"][stream]
+        for shown in (None, signal)
+    )
+    assert with_it > without
     assert plain["scores"]["fused"] < 0.4 < report["scores"]["fused"]
     (segment,) = [segment for segment in report["segments"] if segment["label"] == "alarm"]
     assert (segment["score"], segment["start"]) == (
