@@ -1,15 +1,20 @@
 """What examining a video found. It is stored, so a change here needs a new `format`."""
 
 import gzip
+import math
 from itertools import groupby
 from typing import Literal, Self
 
-from reelguard.values import WHOLE_PICTURE, Box, Rounded, Value
+from pydantic.dataclasses import dataclass
+
+from reelguard.values import Box, Rounded, Value
 
 # Raise this when the same bytes and models would give other evidence than before.
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2
 # The name, among a bundle's streams, of all of them together.
 FUSED = "fused"
+# A score this far under a threshold gets a second look too, since a closer one may raise it.
+DOUBT = 0.15
 
 
 class Media(Value):
@@ -34,6 +39,13 @@ class Unreadable(Value):
     hidden: bool = False
 
 
+class Span(Value):
+    start: Rounded
+    end: Rounded
+    track: int = 0
+    hidden: bool = False
+
+
 class Coverage(Value):
     examined: Rounded
     """Seconds of the main track's playback that were examined."""
@@ -42,6 +54,10 @@ class Coverage(Value):
     frames_scored: int
     """Pictures that a network scored. One that hadn't changed is not scored again."""
     unreadable: tuple[Unreadable, ...] = ()
+    extra_looks: int = 0
+    """Frames examined, beyond the promise, because they were unlike those around them."""
+    over_budget: tuple[Span, ...] = ()
+    """Where the picture changed too often for each change to get a look."""
 
 
 class Model(Value):
@@ -50,13 +66,18 @@ class Model(Value):
     """The start of the SHA-256 of its weights."""
 
 
-class Detection(Value):
+# An hour has thousands of these two, and slots take a fifth of a model's memory.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detection:
     label: str
     score: Rounded
     box: Box | None = None
+    first_score: Rounded | None = None
+    """Before the second look, if it had one."""
 
 
-class Observation(Value):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation:
     """What a detector saw in one picture, which was on screen from `start` to `end`."""
 
     start: Rounded
@@ -64,8 +85,10 @@ class Observation(Value):
     detections: tuple[Detection, ...] = ()
     track: int = 0
     hidden: bool = False
-    region: Box = WHOLE_PICTURE
     second_look: bool = False
+    """Taken between two looks, where a finding starts or ends."""
+    same_shot: bool = False
+    """Its picture carries on from the look before it."""
 
     def best(self, label: str) -> Detection | None:
         found = (detection for detection in self.detections if detection.label == label)
@@ -108,11 +131,17 @@ class Scrutiny(Value):
     """How closely to look: all that examining knows of a policy."""
 
     second_look_from: dict[str, float]
-    """The labels that earn a second look, and from what score."""
+    """The labels that earn a second look, and the score from which each is a finding."""
     second_look_every: float = 0.2
-    """Seconds between second looks."""
+    """Seconds between the looks at the edges of a finding."""
     floor: float = 0.2
     """Weaker detections are not recorded."""
+    every_frame: bool = False
+    throughout: bool = False
+    """Look that densely all through a finding, so that any higher threshold finds its edges."""
+
+    def doubts(self, label: str, first_score: float) -> bool:
+        return first_score >= self.second_look_from.get(label, math.inf) - DOUBT - 1e-9
 
     def suspects(self, detections: tuple[Detection, ...]) -> set[str]:
         levels = self.second_look_from
@@ -120,11 +149,13 @@ class Scrutiny(Value):
 
     def wants_more(self, before: tuple[Detection, ...], after: tuple[Detection, ...]) -> bool:
         """Whether a finding starts or ends between two neighbouring looks."""
-        return self.suspects(before) != self.suspects(after)
+        first, second = self.suspects(before), self.suspects(after)
+        return first != second or (self.throughout and bool(first))
 
 
 class Evidence(Value):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """The second has more fields, and its observations lost a region that was always whole."""
     pipeline: int
     media: Media
     coverage: Coverage

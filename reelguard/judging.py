@@ -4,7 +4,16 @@ import math
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from reelguard.evidence import FUSED, PIPELINE_VERSION, Evidence, Findings, Model, Unreadable
+from reelguard.evidence import (
+    FUSED,
+    PIPELINE_VERSION,
+    Evidence,
+    Findings,
+    Model,
+    Scrutiny,
+    Span,
+    Unreadable,
+)
 from reelguard.policy import Policy
 from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict
 from reelguard.segments import find_segments
@@ -19,6 +28,7 @@ def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) ->
     segments = [s for findings in evidence.findings for s in find_segments(findings, policy)]
     segments.sort(key=lambda segment: (segment.hidden, segment.start, segment.track))
     reasons = [*_matches(segments), *map(_unread, evidence.coverage.unreadable[:MOST_REASONS])]
+    reasons += map(_crowded, evidence.coverage.over_budget[:MOST_REASONS])
     if lack := shortfall(evidence, policy, models):
         reasons.append(Reason(code="needs_rescan", message=f"Examine the video again: {lack}"))
 
@@ -51,14 +61,25 @@ def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()
         return f"no detector looked for {', '.join(unchecked)}"
     if needed.floor < had.floor:
         return f"scores under {had.floor} were not recorded"
-    dense_enough = had.second_look_every <= needed.second_look_every
-    for findings in evidence.findings:
-        for sequence in findings.sequences() if not findings.streams else ():
-            first_looks = (seen.detections for seen in sequence if not seen.second_look)
-            for pair in pairwise(first_looks):
-                if needed.wants_more(*pair) and not (dense_enough and had.wants_more(*pair)):
-                    return "this policy asks for second looks that were not taken"
+    if needed.every_frame and not had.every_frame:
+        return "this policy asks for every frame"
+    if any(_lacks_looks(part, had, needed) for part in evidence.findings if not part.streams):
+        return "this policy asks for second looks that were not taken"
     return None
+
+
+def _lacks_looks(findings: Findings, had: Scrutiny, needed: Scrutiny) -> bool:
+    if had == needed:
+        return False
+    found = (d for seen in findings.observations for d in seen.detections if d.first_score is None)
+    if any(needed.doubts(d.label, d.score) and not had.doubts(d.label, d.score) for d in found):
+        return True
+    dense_enough = had.second_look_every <= needed.second_look_every
+    return not had.every_frame and any(
+        needed.wants_more(*pair) and not (dense_enough and had.wants_more(*pair))
+        for sequence in findings.sequences()
+        for pair in pairwise(seen.detections for seen in sequence if not seen.second_look)
+    )
 
 
 def _checked(evidence: Evidence, policy: Policy) -> tuple[str, ...]:
@@ -93,7 +114,12 @@ def _unread(part: Unreadable) -> Reason:
     return Reason(code=part.reason, message=f"{part.reason} {_place(part)}: {part.detail}")
 
 
-def _place(part: Segment | Unreadable) -> str:
+def _crowded(part: Span) -> Reason:
+    message = f"the picture changes too often {_place(part)} for each change to be examined"
+    return Reason(code="look_budget", message=message)
+
+
+def _place(part: Segment | Unreadable | Span) -> str:
     place = f"at {clock_time(part.start)}"
     if part.end > part.start:
         place = f"from {clock_time(part.start)} to {clock_time(math.ceil(part.end))}"

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from importlib.resources import files
 from typing import Annotated, Literal, Self
 
+import tomli_w
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
@@ -46,8 +47,9 @@ class Rule(Value):
         """The lowest score that this rule acts on."""
         return self.review_at or min(DEFAULT_REVIEW_AT, self.flag_at or 1)
 
-    def flags(self, score: float) -> bool:
-        return self.action == "flag" and score >= max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
+    def is_strong(self, label: str, score: float) -> bool:
+        """Enough to flag, if this rule flags."""
+        return label in self.labels and score >= max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
 
 
 class Policy(Value):
@@ -67,11 +69,13 @@ class Policy(Value):
     name: PolicyName
     description: str = Field("", max_length=1000)
     rules: tuple[Rule, ...] = Field(min_length=1, max_length=200)
+    every_frame: bool = Field(False, strict=True)
+    """Examine every frame that differs from the one before it. Many times slower."""
 
     @property
     def version(self) -> str:
         """A digest of the rules, so the same rules have the same version everywhere."""
-        rules = self.model_dump_json(include={"rules"}, exclude_defaults=True)
+        rules = self.model_dump_json(include={"rules", "every_frame"}, exclude_defaults=True)
         return hashlib.sha256(rules.encode()).hexdigest()[:12]
 
     @property
@@ -81,15 +85,16 @@ class Policy(Value):
     def lowest(self, label: str) -> float:
         return min(rule.lowest for rule in self.rules if label in rule.labels)
 
-    def action(self, label: str, score: float) -> Action:
-        """What to do about a score that has reached `lowest`."""
-        flagged = any(label in rule.labels and rule.flags(score) for rule in self.rules)
-        return "flag" if flagged else "review"
+    def flags(self, label: str, score: float) -> bool:
+        return any(r.action == "flag" and r.is_strong(label, score) for r in self.rules)
+
+    def is_strong(self, label: str, score: float) -> bool:
+        return any(rule.is_strong(label, score) for rule in self.rules)
 
     @property
     def scrutiny(self) -> Scrutiny:
         levels = {label: self.lowest(label) for label in self.labels}
-        usual = Scrutiny(second_look_from=levels)
+        usual = Scrutiny(second_look_from=levels, every_frame=self.every_frame)
         return usual.model_copy(update={"floor": min(usual.floor, *levels.values())})
 
     def require_known_labels(self, catalogue: Catalogue) -> None:
@@ -106,6 +111,10 @@ def parse_policy(toml: bytes) -> Policy:
         return Policy.model_validate(parse_toml(toml, "policy"))
     except ValidationError as error:
         raise InvalidError("invalid_policy", describe(error.errors())) from None
+
+
+def as_toml(policy: Policy) -> str:
+    return tomli_w.dumps(policy.model_dump(mode="json", exclude_defaults=True))
 
 
 def built_in_policy(name: str, catalogue: Catalogue) -> Policy:

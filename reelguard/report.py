@@ -12,7 +12,15 @@ Verdict = Literal["safe", "review", "flagged"]
 
 
 class Reason(Value):
-    code: Literal["rule_matched", "truncated", "damaged", "missing", "undecodable", "needs_rescan"]
+    code: Literal[
+        "rule_matched",
+        "truncated",
+        "damaged",
+        "missing",
+        "undecodable",
+        "needs_rescan",
+        "look_budget",
+    ]
     message: str
 
 
@@ -68,6 +76,8 @@ class Report(Value):
                         "longest_gap": 0.967,
                         "frames_scored": 412,
                         "unreadable": [],
+                        "extra_looks": 9,
+                        "over_budget": [],
                     },
                     "media": {
                         "duration": 600.0,

@@ -29,7 +29,7 @@ class PolicyDocument(Policy):
 
     @property
     def policy(self) -> Policy:
-        return Policy(name=self.name, description=self.description, rules=self.rules)
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
 
 
 class PolicyList(Value):

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
-from app.cli.terminal import Terminal, printable
+from app.cli.terminal import Terminal, show_table
 from reelguard.errors import InvalidError
 from reelguard.recipe import Recipe
 from reelguard.settings import Settings
@@ -26,7 +23,9 @@ def train(
         [name, *(_percent(getattr(metrics, measure)) for measure in MEASURES)]
         for name, metrics in bundle.validation.items()
     ]
-    _show(f"On {sum(bundle.data.validation.values())} validation videos", ["", *MEASURES], rows)
+    show_table(
+        f"On {sum(bundle.data.validation.values())} validation videos", ["", *MEASURES], rows
+    )
     left_out = (
         f", leaving out {bundle.data.unreadable} unreadable" if bundle.data.unreadable else ""
     )
@@ -41,7 +40,7 @@ def evaluate(
     page: Path,
     as_json: bool,
     settings: Settings,
-) -> None:
+) -> dict[str, object]:
     if page.is_dir() or not page.parent.is_dir():
         raise InvalidError("cannot_write", f"The report can't be written to {page}.")
     shop = _workshop(settings)
@@ -49,12 +48,11 @@ def evaluate(
         evaluation = commands.try_bundle(data, subject, shop)
     else:
         evaluation = commands.cross_validate(data, subject, backbones, shop)
-    if as_json:
-        print(evaluation.model_dump_json())
-    else:
+    if not as_json:
         _summarise(evaluation)
     page.write_text(render_page(evaluation), "utf-8")
     shop.reporter.say(f"The full report is in {page}.")
+    return evaluation.model_dump(mode="json")
 
 
 def _workshop(settings: Settings) -> Workshop:
@@ -70,28 +68,21 @@ def _workshop(settings: Settings) -> Workshop:
 def _summarise(evaluation: Evaluation) -> None:
     results = evaluation.results
     rows = [[r.name, r.protocol, *(_percent(r.mean[m]) for m in MEASURES)] for r in results]
-    _show("Means over the folds", ["recipe", "protocol", *MEASURES], rows)
+    show_table("Means over the folds", ["recipe", "protocol", *MEASURES], rows)
     for result in results:
         lines = zip(result.classes.items(), result.confusion, strict=True)
         rows = [
             [label, *map(str, counts), *(_percent(getattr(figures, m)) for m in MEASURES[1:4])]
             for (label, figures), counts in lines
         ]
-        _show(f"{result.name}: true by predicted", ["", *result.classes, *MEASURES[1:4]], rows)
+        show_table(f"{result.name}: true by predicted", ["", *result.classes, *MEASURES[1:4]], rows)
     rows = [
         [c.first, c.second, c.measure, _percent(c.difference), f"{c.p:.4f}"]
         for c in evaluation.comparisons
     ]
     if rows:
-        _show("Wilcoxon", ["recipe", "against", "measure", "difference", "p"], rows)
+        show_table("Wilcoxon", ["recipe", "against", "measure", "difference", "p"], rows)
 
 
 def _percent(share: float) -> str:
     return f"{100 * share:.1f}"
-
-
-def _show(title: str, headings: list[str], rows: list[list[str]]) -> None:
-    table = Table(*map(printable, headings), title=title, title_justify="left", box=None)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    Console(markup=False).print(table, "")

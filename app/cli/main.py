@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that none waits for another's."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated
@@ -124,6 +125,13 @@ def evaluate(
         list[str] | None, typer.Option("--recipe", help="A name, a pattern or a file. Repeatable.")
     ] = None,
     model: Annotated[Path | None, typer.Option(help="Test this trained bundle instead.")] = None,
+    policy: Annotated[str, typer.Option(help="Whose first rule is tuned.")] = "default",
+    recall: Annotated[
+        str | None, typer.Option(help="Choose the threshold that meets this, as 0.95 or 95%.")
+    ] = None,
+    write_policy: Annotated[
+        Path | None, typer.Option(help="Where that policy goes.", show_default="tuned.toml")
+    ] = None,
     protocol: Annotated[
         str | None, typer.Option(help="5x2, 5-fold, 90/5/5 or given.", show_default="the recipe's")
     ] = None,
@@ -135,19 +143,37 @@ def evaluate(
     backbones: Backbones = None,
     cache_dir: CacheDir = None,
 ) -> None:
-    """Cross-validate recipes and compare them, or test a trained bundle."""
+    """Show recall against false alarms for each threshold, or cross-validate recipes."""
     from reelguard.recipe import load_recipes
 
-    if model and (recipes or protocol or changes or from_scratch or backbones):
+    trains = recipes or protocol or changes or from_scratch or backbones or weights
+    if trains and model:
         raise typer.BadParameter("it tests a bundle as it is, with no recipe", param_hint="--model")
+    if trains and (recall or write_policy or policy != "default"):
+        raise typer.BadParameter(
+            "thresholds are for a detector or a trained bundle", param_hint="--recipe"
+        )
     with usage_errors():
-        changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
-        subject = model or load_recipes(recipes or ["three-stream"], changes, from_scratch)
-        _ready_torch("Evaluating")
-        from app.cli.learning import evaluate
-
         settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
-        evaluate(data, subject, backbones, report, as_json, settings)
+        if trains:
+            changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
+            chosen = load_recipes(recipes or ["three-stream"], changes, from_scratch)
+            _ready_torch("Evaluating recipes")
+            from app.cli.learning import evaluate
+
+            figures = evaluate(data, chosen, backbones, report, as_json, settings)
+        else:
+            from app.cli.thresholds import Wish, show_thresholds
+
+            wish, figures = Wish.of(policy, recall, write_policy, model, settings), {}
+            if model:
+                _ready_torch("Testing a bundle")
+                from app.cli.learning import evaluate
+
+                figures = evaluate(data, model, None, report, as_json, settings)
+            figures |= show_thresholds(data, wish, as_json)
+        if as_json:
+            print(json.dumps(figures))
 
 
 def _ready_torch(purpose: str) -> None:

@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -11,16 +10,14 @@ from rich.text import Text
 
 from app.cli.files import find_files, is_bystander
 from app.cli.terminal import Terminal, printable
-from reelguard.errors import InvalidError, ReelguardError, UnreadableError
+from reelguard.errors import InvalidError, ReelguardError
 from reelguard.judging import judge
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.settings import Settings
 from reelguard.values import clock_time
-from worker.detectors.detector import Detector
+from worker.batch import examine_files
 from worker.detectors.loading import load_detectors
-from worker.examine import examine
-from worker.media.video import Video
 
 _COLOURS = {"safe": "green", "review": "yellow", "flagged": "red", "unreadable": "magenta"}
 MOST_REASONS = 5
@@ -32,12 +29,12 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
     """Returns the exit status."""
     files = list(find_files(paths))
     out, err = Console(soft_wrap=True), Terminal()
-    judge_file = partial(_judge_file, load_detectors(settings), policy, settings)
+    examined = examine_files(
+        [path for path, _ in files], load_detectors(settings), policy.scrutiny, settings, err
+    )
     counts: Counter[str] = Counter()
-    for number, (path, named) in enumerate(files, 1):
-        with err.bar() as bar:
-            task = bar.add_task(f"{number}/{len(files)} {printable(path.name)[:40]}", total=1)
-            result = judge_file(path, lambda done: bar.update(task, completed=done))  # noqa: B023
+    for (path, named), found in zip(files, examined, strict=True):
+        result = found if isinstance(found, ReelguardError) else judge(found, policy)
         if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
             counts["skipped"] += 1
             err.say(f"{'skipped':<11}{path}  {result.message}")
@@ -56,27 +53,6 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
         )
         out.print(Text(f"\n{len(files)} files, policy {policy.name}: {tally}", "bold"))
     return 3 if counts["unreadable"] else int(counts["review"] + counts["flagged"] > 0)
-
-
-def _judge_file(
-    detectors: Sequence[Detector],
-    policy: Policy,
-    settings: Settings,
-    path: Path,
-    on_progress: Callable[[float], None],
-) -> Result:
-    try:
-        if path.exists() and not path.is_file() and not path.is_dir():
-            return UnreadableError("not_a_video", "It is a pipe or a device, not a file.")
-        with path.open("rb") as file, Video(file, settings, on_progress) as video:
-            return judge(examine(video, detectors, policy.scrutiny), policy)
-    except ReelguardError as error:
-        return error
-    except OSError as error:
-        return UnreadableError("cannot_open", f"The file can't be read: {error.strerror}.")
-    except Exception as error:
-        # Left alone, it would stop the other files and exit with 1, which means a verdict.
-        return UnreadableError("internal_error", f"Reelguard met an error of its own: {error!r}")
 
 
 def _word(result: Result) -> str:

@@ -1,11 +1,13 @@
 """Progress and messages, on standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 Item = TypeVar("Item")
 # Where there is no bar, a long step writes a line this often.
@@ -15,6 +17,13 @@ LINE_SECONDS = 20
 def printable(text: str) -> str:
     """A file's name must not move the cursor, or fake a line of output."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def show_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
+    table = Table(*map(printable, headings), title=title, title_justify="left", box=None)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False).print(table, "")
 
 
 class Terminal:
@@ -41,6 +50,16 @@ class Terminal:
                 if bar.disable and bar.get_time() - written > LINE_SECONDS:
                     self.say(f"{doing}: {done} of {total}")
                     written = bar.get_time()
+
+    @contextmanager
+    def following(self, doing: str) -> Iterator[Callable[[float], None]]:
+        """Gives a function that takes the share which is done."""
+        if not sys.stderr.isatty():
+            yield lambda done: None
+            return
+        with self.bar() as bar:
+            task = bar.add_task(printable(doing), total=1)
+            yield lambda done: bar.update(task, completed=done)
 
     def say(self, message: str) -> None:
         self._console.print(printable(message), style="dim", markup=False, highlight=False)

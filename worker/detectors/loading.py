@@ -12,7 +12,7 @@ from worker.detectors.nudity import NudityDetector
 
 
 def load_detectors(settings: Settings) -> list[Detector]:
-    detectors: list[Detector] = [NudityDetector(settings.precision)] if settings.nudity else []
+    detectors: list[Detector] = [NudityDetector(settings)] if settings.nudity else []
     manifests = Catalogue.of(settings).manifests
     for folder, manifest in zip(map(Path, settings.models), manifests, strict=True):
         require_whole(folder, manifest)

@@ -1,59 +1,51 @@
-"""How any frame detector watches a video: what it scores, and where it looks again."""
+"""How any frame detector watches a video: what it scores, and where it asks for more frames."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
 
-from reelguard.evidence import Detection, Findings, Model, Observation, Scrutiny
-from worker.media.change import has_changed
-from worker.media.display import Pixels
+from reelguard.evidence import Findings, Observation, Scrutiny
+from worker.detectors.seeing import FrameDetector, Seen, Seer
+from worker.media.glance import Glance, distance, glance_at_view
 from worker.media.stretch import Look, Needs, Request, Stretch
 
-
-class FrameDetector(Protocol):
-    name: str
-    labels: tuple[str, ...]
-    model: Model
-    size: int
-
-    def detect(self, pixels: Pixels, floor: float) -> tuple[Detection, ...]: ...
+# In levels of 255, between glances. When in doubt it is a new shot, which keeps a brief finding.
+SAME_SHOT = 15
 
 
 @dataclass(frozen=True)
-class _Scored:
-    """Later pictures are compared with this one, not their neighbours, so a slow fade adds up."""
-
-    pixels: Pixels
-    detections: tuple[Detection, ...]
-
-
-@dataclass(frozen=True)
-class _Latest:
+class _Moment:
     stretch: Stretch
-    look: Look
-    scored: _Scored
+    end: float
+    seen: Seen
+    glance: Glance
 
 
 class LookWatcher:
     def __init__(self, detector: FrameDetector, scrutiny: Scrutiny) -> None:
         self._detector, self._scrutiny = detector, scrutiny
-        self._latest: dict[int, _Latest] = {}
+        self._seer = Seer(detector, scrutiny)
+        self._latest: dict[int, _Moment] = {}
         self._observations: list[Observation] = []
         self._frames_scored = 0
-        self.needs = Needs(looks=frozenset([detector.size]), closest=scrutiny.second_look_every)
+        self.needs = Needs(
+            looks=frozenset([detector.size]),
+            closest=scrutiny.second_look_every,
+            every_frame=scrutiny.every_frame,
+        )
 
     def watch(self, stretch: Stretch) -> None:
         latest, edges = self._latest.get(stretch.track), []
         for look in stretch.looks:
-            scored = self._score(look, latest.scored if latest else None)
-            self._record(stretch.track, look, scored)
-            if latest and self._scrutiny.wants_more(latest.scored.detections, scored.detections):
-                edge = (latest.look.end, look.start)
-                edges.append(edge)
+            moment = self._observe(stretch, look, latest)
+            if latest and self._scrutiny.wants_more(latest.seen.detections, moment.seen.detections):
+                edges.append((latest, look.start))
                 if latest.stretch is not stretch:
-                    self._look_again(latest.stretch, [edge])
-            latest = self._latest[stretch.track] = _Latest(stretch, look, scored)
+                    self._look_between(latest.stretch, edges[-1:])
+            latest = moment
         if edges:
-            self._look_again(stretch, edges)
+            self._look_between(stretch, edges)
+        if latest:
+            # Its frames can go, and its packets stay for the edge that the next look may show.
+            self._latest[stretch.track] = replace(latest, stretch=replace(latest.stretch, looks=()))
 
     def finish(self) -> Findings:
         return Findings(
@@ -64,29 +56,30 @@ class LookWatcher:
             frames_scored=self._frames_scored,
         )
 
-    def _look_again(self, stretch: Stretch, edges: list[tuple[float, float]]) -> None:
-        scored = None
-        request = Request(edges, self._scrutiny.second_look_every, self._detector.size)
-        for look in stretch.more(request):
-            scored = self._score(look, scored)
-            self._record(stretch.track, look, scored, second_look=True)
+    def _look_between(self, stretch: Stretch, edges: list[tuple[_Moment, float]]) -> None:
+        spans = [(before.end, until) for before, until in edges]
+        looks = stretch.more(Request(spans, self._scrutiny.second_look_every, self._detector.size))
+        for moment, until in edges:
+            for look in [look for look in looks if moment.end <= look.start < until]:
+                moment = self._observe(stretch, look, moment, second_look=True)
 
-    def _score(self, look: Look, last: _Scored | None) -> _Scored:
-        pixels = look.views[self._detector.size]
-        if last and not has_changed(last.pixels, pixels):
-            return last
-        self._frames_scored += 1
-        return _Scored(pixels, self._detector.detect(pixels, self._scrutiny.floor))
-
-    def _record(self, track: int, look: Look, scored: _Scored, second_look: bool = False) -> None:
+    def _observe(
+        self, stretch: Stretch, look: Look, before: _Moment | None, second_look: bool = False
+    ) -> _Moment:
+        seen = self._seer.see(look, before.seen if before else None)
+        self._frames_scored += before is None or seen is not before.seen
+        glance = glance_at_view(look.views[self._detector.size])
+        same_shot = before is not None and distance(before.glance, glance) < SAME_SHOT
         self._observations += [
             Observation(
                 start=place.start,
                 end=place.end,
-                detections=scored.detections,
-                track=track,
+                detections=seen.detections,
+                track=stretch.track,
                 hidden=place.hidden,
                 second_look=second_look,
+                same_shot=same_shot and not look.extra,
             )
             for place in look.places
         ]
+        return _Moment(stretch, look.end, seen, glance)

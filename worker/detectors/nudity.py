@@ -1,7 +1,8 @@
 """NudeNet: 18 body-part labels, with boxes."""
 
 from collections.abc import Iterator
-from typing import Literal
+from functools import partial
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -9,11 +10,14 @@ from numpy.typing import NDArray
 
 from reelguard.evidence import Detection, Scrutiny
 from reelguard.nudenet import NUDITY_LABELS, nudenet_model, nudenet_weights
+from reelguard.settings import Settings
 from worker.detectors.looking import LookWatcher
 from worker.media.display import Pixels
 from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
-STRIDE = 32
+# A network compiled for one size is a third faster, so pictures are padded to a few.
+SIDES = (192, 256, 320)
+USUAL_SHAPES = ((192, 320), (192, 192))
 SAME_OBJECT = 0.45
 MOST_PER_LABEL = 5
 
@@ -23,9 +27,12 @@ class NudityDetector:
     labels: tuple[str, ...] = NUDITY_LABELS
     size = 320
 
-    def __init__(self, precision: Literal["auto", "f32"] = "auto") -> None:
-        self.model = nudenet_model()
-        self._network = CpuNetwork(nudenet_weights(), precision, prepare=take_rgb_bytes)
+    def __init__(self, settings: Settings) -> None:
+        self.model, self._settings = nudenet_model(), settings
+        self._networks: dict[tuple[int, int], CpuNetwork] = {}
+        self._compiling = Lock()
+        for shape in USUAL_SHAPES:
+            self._network(shape)
 
     def begin(self, scrutiny: Scrutiny) -> LookWatcher:
         return LookWatcher(self, scrutiny)
@@ -33,8 +40,20 @@ class NudityDetector:
     def detect(self, pixels: Pixels, floor: float) -> tuple[Detection, ...]:
         height, width = pixels.shape[:2]
         # Its makers pad to a square, which is nearly twice the work on a wide picture.
-        padded = np.pad(pixels, ((0, -height % STRIDE), (0, -width % STRIDE), (0, 0)))
-        return tuple(_interpret(self._network.run(padded[None])[0][0], width, height, floor))
+        rows, columns = (next(side for side in SIDES if side >= n) for n in (height, width))
+        padded = np.zeros((1, rows, columns, 3), np.uint8)
+        padded[0, :height, :width] = pixels
+        output = self._network((rows, columns)).run(padded)[0][0]
+        return tuple(_interpret(output, width, height, floor))
+
+    def _network(self, shape: tuple[int, int]) -> CpuNetwork:
+        with self._compiling:
+            if shape not in self._networks:
+                prepare = partial(take_rgb_bytes, shape)
+                self._networks[shape] = CpuNetwork(
+                    nudenet_weights(), self._settings.precision, self._settings.workers, prepare
+                )
+            return self._networks[shape]
 
 
 def _interpret(

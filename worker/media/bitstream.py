@@ -1,8 +1,11 @@
 """What a packet's framing says, without decoding it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from worker.media.references.anchors import HEADERS
+from worker.media.references.bits import HEADER_BYTES
 
 # Longer than any run of zeros that these codecs write, and shorter than a disk's sector.
 ZEROS = bytes(96)
@@ -25,26 +28,36 @@ class Framing:
     suspect: bool = False
     """Worth decoding, to see whether it is damaged."""
     broken: bool = False
+    size: int = 0
+    """Without the filler that keeps a bit rate constant."""
+    units: list[bytes] = field(default_factory=list)
+    """The start of each of H.264's or HEVC's slices."""
+    parameters: list[bytes] = field(default_factory=list)
 
 
 class Bitstream:
-    def __init__(self, codec: str, extradata: bytes | None) -> None:
+    def __init__(self, codec: str) -> None:
         self._codec = codec
         self._length_size = 0
-        self.configure(extradata or b"")
 
     def configure(self, extradata: bytes) -> None:
         at = 4 if self._codec == "h264" else 21
         prefixed = len(extradata) > at and not extradata.startswith((START_CODE, b"\0\0\0\1"))
         self._length_size = (extradata[at] & 3) + 1 if prefixed else 0
 
+    def parameters(self, extradata: bytes) -> Iterable[bytes]:
+        if self._length_size:
+            return HEADERS[self._codec].units_of(extradata)
+        return (extradata[start:end] for start, end in _delimited(extradata))
+
     def inspect(self, data: bytes, keyframe: bool) -> Framing:
         if self._codec in ("h264", "hevc"):
             return self._inspect_units(data, keyframe)
         framing = Framing(entry=keyframe, open_gop=self._codec in MPEG_CODECS)
+        framing.size = len(data.rstrip(b"\0"))
         framing.suspect = (
             not any(data[:8])
-            or ZEROS in data.rstrip(b"\0")
+            or data.find(ZEROS, 0, framing.size) >= 0
             or (self._codec == "vp9" and data[0] >> 6 != 2)
             or (self._codec == "av1" and data[0] & 0x81 != 0)
             or (framing.open_gop and START_CODE not in data)
@@ -78,6 +91,11 @@ class Bitstream:
                 framing.entry, framing.open_gop = True, opens
             if header or (not picture and OLD_X264.search(data, start, end)):
                 framing.headers += data[start:end]
+            if header:
+                framing.parameters.append(data[start:end])
+            if picture:
+                framing.size += end - start
+                framing.units.append(data[start : min(end, start + HEADER_BYTES)])
             # Both codecs escape zeros, so a run of them is damage unless it is padding at the end.
             if picture and (at := data.find(ZEROS, start, end)) >= 0:
                 framing.suspect = True

@@ -1,4 +1,6 @@
-"""Whether a picture has changed enough to be scored again."""
+"""Whether, and where, a picture has changed enough to be scored again."""
+
+from typing import cast
 
 import cv2
 
@@ -10,7 +12,10 @@ TILE = 8
 TOLERANCE = 4
 
 
+def changes(scored: Pixels, pixels: Pixels) -> Pixels:
+    """For each pixel and colour, how much the tile around it has changed."""
+    return cast(Pixels, cv2.blur(cv2.absdiff(scored, pixels), (TILE, TILE)))
+
+
 def has_changed(scored: Pixels, pixels: Pixels) -> bool:
-    if scored.shape != pixels.shape:
-        return True
-    return bool(cv2.blur(cv2.absdiff(scored, pixels), (TILE, TILE)).max() > TOLERANCE)
+    return scored.shape != pixels.shape or bool(changes(scored, pixels).max() > TOLERANCE)

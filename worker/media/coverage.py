@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reelguard.evidence import Unreadable
+from reelguard.evidence import Span, Unreadable
 from worker.media.stretch import Look
 from worker.media.track import Track
 
@@ -32,15 +32,27 @@ class Account:
         self._first: float | None = None
         self._seen_until = 0.0
         self._losses: list[Loss] = []
+        self._crowded: list[tuple[float, float]] = []
         self.longest_gap = 0.0
+        self.extra_looks = 0
 
     @property
     def has_looks(self) -> bool:
         return self._first is not None
 
-    def add(self, looks: Iterable[Look], losses: Iterable[Loss]) -> None:
+    def add(
+        self,
+        looks: Iterable[Look],
+        losses: Iterable[Loss],
+        over_budget: Iterable[tuple[float, float]],
+    ) -> None:
         self._losses += losses
+        for start, end in over_budget:
+            if self._crowded and start - self._crowded[-1][1] <= PROMISE:
+                start = self._crowded.pop()[0]
+            self._crowded.append((start, end))
         for look in looks:
+            self.extra_looks += look.extra
             if self._first is None:
                 self._first = self._seen_until = look.start
             self._gap(self._seen_until, look.start, PROMISE)
@@ -83,6 +95,14 @@ class Account:
             )
             for loss in self._losses
             for place in self._track.edits.place(loss.start, loss.end)
+        ]
+
+    @property
+    def over_budget(self) -> list[Span]:
+        return [
+            Span(start=place.start, end=place.end, track=self._track.number, hidden=place.hidden)
+            for span in self._crowded
+            for place in self._track.edits.place(*span)
         ]
 
     def _gap(self, start: float, end: float, allowed: float) -> None:

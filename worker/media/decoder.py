@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import cast
 
 import av
+from av.codec.context import Flags
 from av.video.codeccontext import VideoCodecContext
 
 from reelguard.settings import Settings
@@ -52,15 +53,28 @@ class Decoder:
         self._settings, self._pulse = settings, pulse
         self._pending: dict[int | None, Sample] = {}
         self._last: Sample | None = None
+        self._gaps = False
         if not context.is_open:
             # Threads make H.264's motion vectors differ between runs, and GOPs fill the cores.
             context.thread_count = 1
             context.options = decoder_options(settings) | options
 
+    @property
+    def pixel_aspect(self) -> float:
+        return float(self.context.sample_aspect_ratio or 1)
+
     def prime(self, primers: Iterable[Sample]) -> None:
         """Decode these packets for their headers alone."""
         list(self.feed(primers))
         self.reset()
+
+    def expect_gaps(self, gaps: bool) -> None:
+        """HEVC's decoder takes any frame that is left out for damage, even one that is not used."""
+        self._gaps = gaps and self.context.name == "hevc"
+        if self._gaps:
+            self.context.flags |= Flags.output_corrupt
+        else:
+            self.context.flags &= ~Flags.output_corrupt
 
     def feed(
         self, samples: Iterable[Sample], wanted: Container[Sample] | None = None
@@ -76,6 +90,7 @@ class Decoder:
 
     def reset(self) -> None:
         self.context.flush_buffers()
+        self.expect_gaps(False)
         self._pending, self.faults, self._last = {}, [], None
 
     def _decode(self, sample: Sample | None) -> Iterator[Decoded]:
@@ -93,6 +108,8 @@ class Decoder:
                 fault = error.strerror
         for _, _, message in logs:
             require_logged_pixels(message, self._settings)
+            if self._gaps and message.startswith("Could not find ref"):
+                continue
             # H.264 logs errors on sound streams too, but marks each frame that it had to conceal.
             if self.context.name != "h264" and not _HARMLESS.search(message):
                 fault = message.strip()
@@ -101,6 +118,6 @@ class Decoder:
         for frame in frames:
             require_pixels(frame.width, frame.height, self._settings)
             source = self._pending.get(frame.pts, self._last)
-            if frame.is_corrupt:
+            if frame.is_corrupt and not self._gaps:
                 self.faults.append((source, "the decoder had to conceal part of a frame"))
             yield source, frame

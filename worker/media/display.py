@@ -7,6 +7,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from reelguard.values import Box
+
 # Rows, columns and RGB.
 Pixels = NDArray[np.uint8]
 Number = TypeVar("Number", bound=np.generic)
@@ -35,6 +37,12 @@ class Orientation:
         return np.ascontiguousarray(
             pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
         )
+
+    def stored(self, shown: Box) -> Box:
+        left, top, width, height = shown
+        left = 1 - left - width if self.flip_x else left
+        top = 1 - top - height if self.flip_y else top
+        return (top, left, height, width) if self.transpose else (left, top, width, height)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from worker.media.track import Gop, Sample, likely_looks
 
 MOST_PRIMERS = 8
 # A slideshow's GOP is small in bytes, and can still be an hour of pictures.
-MOST_LOOKS = 300
+MOST_LOOKS = 90
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ PIECE = Bound(size=8 * 2**20, packets=120)
 
 
 class Cutter:
-    def __init__(self, restartable: bool) -> None:
-        self._restartable = restartable
+    def __init__(self, restartable: bool, every_frame: bool) -> None:
+        self._restartable, self._every_frame = restartable, every_frame
         self._current: list[Sample] = []
         self._size = 0
         self._next: list[Sample] = []
@@ -70,7 +70,8 @@ class Cutter:
     def _overflows(self) -> bool:
         bound = WHOLE if self._restartable and not self._chained else PIECE
         full = self._size > bound.size or len(self._current) > bound.packets
-        return len(self._current) > 1 and (full or likely_looks(self._current) > MOST_LOOKS)
+        looks = likely_looks(self._current, self._every_frame)
+        return len(self._current) > 1 and (full or looks > MOST_LOOKS)
 
     def _cut_piece(self) -> Gop:
         most = min(PIECE.packets, len(self._current) - 1)

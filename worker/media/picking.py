@@ -25,31 +25,56 @@ class PlanFailedError(Exception):
 class Pick:
     sample: Sample
     frame: av.VideoFrame
+    pixel_aspect: float
     start: float
     end: float
     look: bool = False
     parts: Sequence[Part] = ()
     spare: bool = False
+    extra: bool = False
 
 
 def follow(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[Pick]:
     """Skip the frames that nothing needs, and stop after the last that is wanted."""
     wanted = plan.wanted_in(gop)
-    stop = max(index for index, sample in enumerate(gop.samples) if sample in wanted) + 1
+    asked = wanted | plan.glances.intersection(gop.samples)
+    stop = max(index for index, sample in enumerate(gop.samples) if sample in asked) + 1
     if plan.parts:
         # A tick's motion vectors come out only when the next anchor pushes its frame out.
         stop = next((n + 1 for n, s in enumerate(gop.samples) if n >= stop and s.anchor), stop)
+    fed = _without_b_frames(gop.samples[:stop], wanted, asked)
+    decoder.expect_gaps(len(fed) < stop)
     missing, shown = set(wanted), -math.inf
-    for sample, frame in chain(decoder.feed(gop.samples[:stop], wanted), decoder.drain()):
+    for sample, frame in chain(decoder.feed(fed, asked), decoder.drain()):
         if sample.start < shown:
             raise PlanFailedError
         shown = sample.start
         if sample in missing:
             missing.remove(sample)
             look, parts = sample in plan.looks, plan.parts.get(sample, ())
-            yield Pick(sample, frame, sample.start, sample.end, look, parts)
+            yield Pick(sample, frame, decoder.pixel_aspect, sample.start, sample.end, look, parts)
+        elif gop.owns(sample):
+            yield Pick(sample, frame, decoder.pixel_aspect, sample.start, sample.end)
     if missing or any(gop.owns(sample) for sample, _ in decoder.faults):
         raise PlanFailedError
+
+
+def _without_b_frames(
+    samples: list[Sample], exact: set[Sample], asked: set[Sample]
+) -> list[Sample]:
+    """Where no anchor needs a B-frame, leave out even those that other B-frames need."""
+    if not all(s.lean if s.anchor else not s.headers for s in samples):
+        return samples
+    fed, anchors_to_pass = [], 0.0
+    for sample in reversed(samples):
+        if sample.anchor:
+            anchors_to_pass -= 1
+        elif sample in asked:
+            # A glance makes do with the references close by. No anchor inherits its errors.
+            anchors_to_pass = max(anchors_to_pass, math.inf if sample in exact else 2)
+        if sample.anchor or anchors_to_pass > 0:
+            fed.append(sample)
+    return fed[::-1]
 
 
 class Walk:
@@ -96,7 +121,7 @@ class Walk:
     def _advance(self, sample: Sample, frame: av.VideoFrame) -> Iterator[Pick]:
         # Where times are guessed, the order in which frames return is the better evidence.
         start = max(sample.start, self._held.start if self._held else -math.inf)
-        pick = Pick(sample, frame, start, max(start, sample.end))
+        pick = Pick(sample, frame, self.decoder.pixel_aspect, start, max(start, sample.end))
         while self._due and self._due[0][0] <= start:
             due, look, parts = self._due.popleft()
             pick.look |= look
@@ -114,5 +139,4 @@ class Walk:
             self._looked = pick.end
         if pick.look or pick.spare:
             self._spared = pick.end
-        if pick.look or pick.spare or pick.parts:
-            yield pick
+        yield pick

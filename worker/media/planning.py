@@ -1,17 +1,19 @@
 """Chooses, from packets alone, the cheapest frames that keep the promise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
 
 from worker.media.edits import EditList
 from worker.media.frames import Frames, by_start
+from worker.media.stretch import Needs
 from worker.media.ticks import Order, Role
 from worker.media.track import Gop, Sample
 
 # The most picture left unseen between looks. Under a second, so that no whole second can hide.
 GAP = 0.995
+SHARPENING = 0.15
 
 Part = tuple[Order, Role]
 
@@ -21,12 +23,17 @@ class Plan:
     looks: set[Sample] = field(default_factory=set)
     parts: dict[Sample, list[Part]] = field(default_factory=dict)
     """What each frame is to the ticks."""
+    glances: set[Sample] = field(default_factory=set)
+    """Worth decoding to see whether they belong, though the promise doesn't need them."""
 
     def wanted_in(self, gop: Gop) -> set[Sample]:
         return {s for s in gop.samples if (s in self.looks or s in self.parts) and gop.owns(s)}
 
+    def reaches(self, gop: Gop) -> bool:
+        return bool(self.wanted_in(gop)) or not self.glances.isdisjoint(gop.samples)
 
-def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order]) -> Plan:
+
+def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order], needs: Needs) -> Plan:
     plan = Plan()
     if not frames.samples:
         return plan
@@ -35,6 +42,10 @@ def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order]) -> Plan:
             plan.parts.setdefault(sample, []).append((order, role))
 
     first, last, looks = frames.samples[0], frames.samples[-1], plan.looks
+    if needs.every_frame:
+        looks.update(frames.samples)
+    elif needs.looks:
+        plan.glances.update(_around_large_packets(frames))
     # Playback can loop or hold the frame at a cut, and players hold the last one.
     looks.update([first], map(frames.on_screen, edits.cuts(first.start, last.end)))
     looks.update([last] if frames.last else [], (order.samples["picture"] for order in orders))
@@ -47,12 +58,22 @@ def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order]) -> Plan:
     return plan
 
 
+def _around_large_packets(frames: Frames) -> Iterator[Sample]:
+    for sample in frames.samples:
+        if sample.large:
+            yield sample
+        if sample.large and sample.anchor and not sample.entry:
+            # It may be an insert's first and roughest frame.
+            later = frames.starting(sample.start, sample.start + SHARPENING)
+            yield from (s for s in later if s.anchor)
+
+
 def fill(frames: Frames, start: float, end: float, gap: float) -> list[Sample]:
     """The fewest frames that leave no more than `gap` unseen from `start` to `end`."""
     chosen: list[Sample] = []
     while end - start > gap:
         # An anchor is decoded anyway, on the way to later frames.
-        anchors = [s for s in frames.starting(start + 0.8 * gap, start + gap) if s.anchor]
+        anchors = [s for s in frames.starting(start + 0.65 * gap, start + gap) if s.anchor]
         sample = anchors[-1] if anchors else frames.on_screen(start + gap)
         if sample.end <= start or sample.start >= end:
             break

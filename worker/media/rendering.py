@@ -3,7 +3,7 @@
 from typing import cast
 
 import av
-import cv2
+import av.filter
 import numpy as np
 from av.video.reformatter import Colorspace, VideoReformatter
 
@@ -25,10 +25,9 @@ class Renderer:
         self, frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
     ) -> Pixels:
         """The region as displayed, with `size` pixels on its longer side."""
+        matrix = _assumed_matrix(frame)
         if region != WHOLE_PICTURE:
-            detail = min(max(display.size(frame)), round(size / min(region[2:])))
-            return zoom(self.render(frame, display, detail), region, size)
-
+            frame = _crop(frame, display.orientation.stored(region))
         width, height = fit(*display.unturned_size(frame), size)
         # The scaler keeps fields apart, and one field has no combing.
         fields = 2 if frame.interlaced_frame else 1
@@ -39,7 +38,7 @@ class Renderer:
             width,
             height * fields,
             "rgb48le" if hdr else "rgba" if alpha else "rgb24",
-            src_colorspace=_assumed_matrix(frame),
+            src_colorspace=matrix,
             interpolation="AREA",
             threads=1,
         )
@@ -56,12 +55,26 @@ def fit(width: int, height: int, size: int) -> tuple[int, int]:
     return max(2, round(width * scale)), max(2, round(height * scale))
 
 
-def zoom(pixels: Pixels, region: Box, size: int) -> Pixels:
-    height, width = pixels.shape[:2]
-    left, top = min(int(region[0] * width), width - 1), min(int(region[1] * height), height - 1)
-    crop = pixels[top:, left:][: round(region[3] * height) or 1, : round(region[2] * width) or 1]
-    target = fit(crop.shape[1], crop.shape[0], size)
-    return cast(Pixels, cv2.resize(crop, target, interpolation=cv2.INTER_AREA))
+def _crop(frame: av.VideoFrame, region: Box) -> av.VideoFrame:
+    """Before scaling, so that the rest of the frame costs nothing."""
+    left, top, width, height = (
+        round(x * n) for x, n in zip(region, (frame.width, frame.height) * 2, strict=True)
+    )
+    width, height = min(max(width, 4), frame.width), min(max(height, 4), frame.height)
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base="1/1",
+        colorspace=str(frame.colorspace),
+        range=str(frame.color_range),
+    )
+    crop = graph.add("crop", f"{width}:{height}:{left}:{top}:exact={int(min(width, height) < 16)}")
+    graph.link_nodes(source, crop, graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull()
 
 
 def _assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:

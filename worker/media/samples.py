@@ -10,6 +10,8 @@ from typing import Any
 import av
 
 from worker.media.bitstream import RESTARTABLE_CODECS, Bitstream
+from worker.media.references.anchors import HEADERS, Anchors
+from worker.media.sizes import Sizes
 from worker.media.track import Sample, Track
 
 # No codec decodes a frame further than this from the frame that follows it on screen.
@@ -25,7 +27,12 @@ class Sampler:
         context = track.context
         self._bitstream = None
         if context and track.codec in RESTARTABLE_CODECS:
-            self._bitstream = Bitstream(track.codec, context.extradata)
+            self._bitstream = Bitstream(track.codec)
+        self._sizes = Sizes(context.width * context.height if context else 0)
+        self._anchors = None
+        if context and track.codec in HEADERS and context.has_b_frames:
+            self._anchors = Anchors(track.codec)
+        self._configure(context.extradata or b"" if context else b"")
         self._depth = REORDERING if context and context.codec.reorder else EDGE
         self._waiting: deque[Sample] = deque()
         self._starts: list[float] = []
@@ -58,7 +65,7 @@ class Sampler:
 
     def _inspect(self, sample: Sample) -> None:
         packet, track = sample.packet, self._track
-        sample.entry = track.restartable
+        sample.entry = sample.large = track.restartable
         if packet.is_corrupt:
             sample.fault = CORRUPT
         if packet.has_sidedata("palette"):
@@ -67,7 +74,7 @@ class Sampler:
             return
         if packet.has_sidedata("new_extradata"):
             sample.headers = bytes(packet.get_sidedata("new_extradata"))
-            self._bitstream.configure(sample.headers)
+            self._configure(sample.headers)
         framing = self._bitstream.inspect(bytes(packet), packet.is_keyframe)
         reordered = track.context is not None and track.context.has_b_frames
         untimed = track.clock.guessed and reordered
@@ -77,6 +84,17 @@ class Sampler:
         sample.headers += framing.headers
         if framing.broken:
             sample.fault = "part of a packet is overwritten with zeros"
+        sample.large = self._sizes.is_large(framing.size, sample.anchor, sample.entry)
+        if self._anchors:
+            self._anchors.configure(framing.parameters)
+            if sample.anchor or sample.entry:
+                sample.lean = self._anchors.needs_only_anchors(framing.units, sample.entry)
+
+    def _configure(self, extradata: bytes) -> None:
+        if self._bitstream:
+            self._bitstream.configure(extradata)
+            if self._anchors:
+                self._anchors.configure(self._bitstream.parameters(extradata))
 
     def _mark_edge(self) -> None:
         for sample in islice(reversed(self._waiting), EDGE):

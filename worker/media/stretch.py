@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from reelguard.values import WHOLE_PICTURE, Box
+from reelguard.values import Box
+from worker.media.detail import Detail
 from worker.media.display import Pixels
 from worker.media.edits import Place
 from worker.media.motion import Field
@@ -36,6 +37,7 @@ class Needs:
     sound: bool = False
     closest: float = math.inf
     """The least `every` that a request for more looks will have."""
+    every_frame: bool = False
 
     @classmethod
     def of_all(cls, needs: Sequence[Self]) -> Self:
@@ -45,6 +47,7 @@ class Needs:
             any(need.motion for need in needs),
             any(need.sound for need in needs),
             min(need.closest for need in needs),
+            any(need.every_frame for need in needs),
         )
 
 
@@ -56,6 +59,14 @@ class Look:
     places: list[Place]
     """When playback shows it."""
     views: dict[int, Pixels]
+    detail: Detail | None
+    """Kept only if a detector takes looks."""
+    extra: bool = False
+    """The promise didn't need it: its picture is unlike the looks around it."""
+
+    def closer(self, size: int, region: Box) -> Pixels:
+        assert self.detail
+        return self.detail.render(size, region)
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,6 @@ class Request:
     spans: Sequence[tuple[float, float]]
     every: float
     size: int
-    region: Box = WHOLE_PICTURE
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from worker.media.bitstream import RESTARTABLE_CODECS
 from worker.media.clock import Clock
 from worker.media.edits import EditList
 
-PICTURE_BYTES = 320 * 320 * 3
-
 
 @dataclass(eq=False)
 class Track:
@@ -49,6 +47,10 @@ class Sample:
     fault: str | None = None
     edge: bool = False
     """Among the last few of a recording, where a stop leaves a ragged end."""
+    large: bool = False
+    """It could hold a whole new picture."""
+    lean: bool = False
+    """An anchor that is known to need no B-frame."""
 
     @property
     def anchor(self) -> bool:
@@ -56,9 +58,9 @@ class Sample:
         return self.lead > 0
 
 
-def likely_looks(samples: list[Sample]) -> int:
-    """One a second, if there are that many frames."""
-    return min(len(samples), int(samples[-1].start - samples[0].start) + 1)
+def likely_looks(samples: list[Sample], every_frame: bool) -> int:
+    seconds = int(samples[-1].start - samples[0].start) + 1
+    return len(samples) if every_frame else min(len(samples), seconds)
 
 
 @dataclass(eq=False)
@@ -81,11 +83,6 @@ class Gop:
     @property
     def size(self) -> int:
         return sum(sample.packet.size for sample in self.samples)
-
-    @property
-    def weight(self) -> int:
-        """The memory that it takes: its packets, and the pictures that will be made of them."""
-        return self.size + PICTURE_BYTES * likely_looks(self.samples)
 
     def owns(self, sample: Sample) -> bool:
         return self.start <= sample.start < self.end

@@ -2,9 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from typing import Any, BinaryIO, Self
 
 import av
@@ -27,17 +26,17 @@ from worker.media.track import Gop, Sample, Track
 from worker.media.window import size_of, window
 
 # Packets read ahead of the detectors, so that a long GOP doesn't leave the other decoders idle.
-AHEAD_BYTES = 24 * 2**20
+AHEAD_BYTES = 64 * 2**20
 AHEAD_STRETCHES = 3
 
 
 class _Lane:
     """One track's way from packets to the GOPs of a stretch."""
 
-    def __init__(self, track: Track, reader: TrackReader) -> None:
+    def __init__(self, track: Track, reader: TrackReader, needs: Needs) -> None:
         self.reader = reader
         self._sampler = Sampler(track)
-        self._cutter = Cutter(track.restartable)
+        self._cutter = Cutter(track.restartable, needs.every_frame)
         self._gatherer = Gatherer()
 
     def add(self, packet: "av.Packet[Any]") -> Iterator[list[Gop]]:
@@ -87,12 +86,12 @@ class Video:
         for track in self._source.tracks:
             if track.context:
                 reader = TrackReader(track, track.context, needs, self._settings, self._pulse)
-                self._lanes[track] = _Lane(track, reader)
+                self._lanes[track] = _Lane(track, reader, needs)
 
         main = [SOUND, *(track.number for track in self._source.tracks[:1] if not track.cover)]
         for reading in self._readings(needs):
             if account := self._accounts.get(reading.stretch.track):
-                account.add(reading.stretch.looks, reading.losses)
+                account.add(reading.stretch.looks, reading.losses, reading.over_budget)
             stretch = replace(reading.stretch, main=reading.stretch.track in main)
             yield self._held_to_the_end(stretch) if reading.last and stretch.main else stretch
         for track in self._source.tracks:
@@ -103,7 +102,7 @@ class Video:
     @property
     def media(self) -> Media:
         source, main = self._source, self._main
-        width, height = (main and self._lanes[main].reader.size) or (0, 0)
+        width, height = (main and self._lanes[main].reader.harvester.size) or (0, 0)
         ends = [_played(part) for part in self._parts if part.clock.packets]
         ends += [
             part.end for a in self._accounts.values() for part in a.unreadable if not part.hidden
@@ -128,6 +127,8 @@ class Video:
             longest_gap=max((account.longest_gap for account in accounts), default=0),
             frames_scored=frames_scored,
             unreadable=(*(part for each in accounts for part in each.unreadable), *self._unheard()),
+            extra_looks=sum(each.extra_looks for each in accounts),
+            over_budget=tuple(part for each in accounts for part in each.over_budget),
         )
 
     def _unheard(self) -> Iterator[Unreadable]:
@@ -144,13 +145,13 @@ class Video:
     def _readings(self, needs: Needs) -> Iterator[Reading]:
         """Decode ahead on several threads, and hand the results on in the file's order."""
         threads = self._settings.threads
-        ahead: deque[tuple[Callable[[], Reading], int, float]] = deque()
+        ahead: deque[tuple[Future[Reading], int, float]] = deque()
 
         def oldest() -> Reading:
-            result, _, self._progress = ahead.popleft()
-            return result()
+            future, _, self._progress = ahead.popleft()
+            return future.result()
 
-        pool = ThreadPoolExecutor(threads, "decoder")
+        pool, in_order = ThreadPoolExecutor(threads, "decoder"), ThreadPoolExecutor(1, "chain")
         try:
             for item in self._work(needs):
                 if isinstance(item, Stretch):
@@ -158,9 +159,8 @@ class Video:
                     continue
                 reader, gops = item
                 reader.probe(gops)
-                read = partial(reader.read, gops)
-                result = read if reader.in_order(gops) else pool.submit(read).result
-                ahead.append((result, sum(gop.weight for gop in gops), self._source.progress))
+                future = (in_order if reader.in_order(gops) else pool).submit(reader.read, gops)
+                ahead.append((future, reader.weight(gops), self._source.progress))
                 while len(ahead) > AHEAD_STRETCHES * threads or (
                     len(ahead) > threads
                     and sum(size for _, size, _ in ahead) > AHEAD_BYTES * threads
@@ -169,6 +169,7 @@ class Video:
             while ahead:
                 yield oldest()
         finally:
+            in_order.shutdown(cancel_futures=True)
             pool.shutdown(cancel_futures=True)
 
     def _work(self, needs: Needs) -> Iterator[tuple[TrackReader, list[Gop]] | Stretch]:

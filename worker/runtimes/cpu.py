@@ -21,10 +21,10 @@ def has_bf16() -> bool:
     return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def take_rgb_bytes(model: Any) -> Any:
-    """Make a network of planar floats from 0 to 1 take one RGB picture of any size."""
+def take_rgb_bytes(shape: tuple[int, int], model: Any) -> Any:
+    """Make a network of planar floats from 0 to 1 take one RGB picture of this shape."""
     ov = _openvino()
-    model.reshape([1, 3, -1, -1])
+    model.reshape([1, 3, *shape])
     steps = ov.preprocess.PrePostProcessor(model)
     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
     steps.input().model().set_layout(ov.Layout("NCHW"))

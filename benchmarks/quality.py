@@ -1,0 +1,142 @@
+"""What Reelguard finds, and how often it cries wolf, beside NudeNet at one frame a second.
+
+Usage: python benchmarks/quality.py [PEOPLE] [--seed N] [--through scan|api] [--work FOLDER]
+
+PEOPLE is the folder of harmless clips. A face stands in for what a policy forbids, at the default
+policy's thresholds. Each seed makes other videos. It needs ffmpeg on PATH.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from benchmarks.inserts import ENCODINGS, make_hour, make_inserts
+from benchmarks.peers import nudenet, opencv_loop
+from reelguard.policy import DEFAULT_FLAG_AT, DEFAULT_REVIEW_AT, Policy, Rule, as_toml, load_policy
+from reelguard.report import Report
+from tests.serving import REELGUARD, Server
+
+NO_FACES = Policy(name="no-faces", rules=[Rule(labels=["face_female", "face_male"])])
+DEFAULT = load_policy("default")
+EDGE = 0.25
+ROWS = {
+    "1 s": ("full-frame insert of 1 s", "100%"),
+    "0.2 s": ("full-frame, of 0.2 s", "95%"),
+    "one frame": ("full-frame, of one frame", "90%"),
+    "fade": ("full-frame, fading in and out over 0.6 s", ""),
+    "alternating": ("on every other frame, for 1.5 s", ""),
+    "window": ("2 s at a sixth of the width, on slides", "90%"),
+    "edges": (f"start and end within {EDGE} s, of those found", "100%"),
+}
+
+
+def through_scan(paths, policy, work):
+    (work / "policy.toml").write_text(as_toml(policy))
+    name = "default" if policy is DEFAULT else work / "policy.toml"
+    run = subprocess.run(
+        [REELGUARD, "scan", "--json", "--policy", name, *paths], stdout=subprocess.PIPE
+    )
+    lines = map(json.loads, run.stdout.splitlines())
+    return [Report(**{key: x for key, x in line.items() if key != "file"}) for line in lines]
+
+
+def through_api(paths, policy, work):
+    with Server(work / f"data-{os.urandom(4).hex()}") as server:
+        server.http.post("/v1/policies", json=NO_FACES.model_dump(mode="json"))
+        jobs = [server.submit(path.read_bytes(), policy=policy.name) for path in paths]
+        waiting = {"headers": {"Prefer": "wait=300"}, "timeout": 400}
+        answers = (server.http.get(f"/v1/jobs/{job['id']}/result", **waiting) for job in jobs)
+        return [Report(**answer.json()) for answer in answers]
+
+
+def peer_scores(detector, path, policy):
+    """The time and highest score of each frame that it looks at."""
+    return [
+        (time, max([0, *(d["score"] for d in found if d["class"].lower() in policy.labels)]))
+        for time, found in opencv_loop(detector, path)
+    ]
+
+
+def peer_spans(scores):
+    spans = []
+    for time in (time for time, score in scores if score >= DEFAULT_REVIEW_AT):
+        start = spans.pop()[0] if spans and time - spans[-1][1] < 1.1 else time
+        spans.append((start, time + 0.03))
+    return spans
+
+
+def peer_verdict(scores):
+    top = max((score for _, score in scores), default=0)
+    return "flagged" if top >= DEFAULT_FLAG_AT else "review" if top >= DEFAULT_REVIEW_AT else "safe"
+
+
+def count(results, path, inserts, spans):
+    for insert in inserts:
+        hits = [(a, b) for a, b in spans if a < insert.end + 0.01 and b > insert.start - 0.01]
+        results[insert.kind].append((bool(hits), path, insert))
+        if hits and insert.kind in ("1 s", "0.2 s", "one frame", "window"):
+            errors = min(hits)[0] - insert.start, max(b for _, b in hits) - insert.end
+            results["edges"].append((max(map(abs, errors)) <= EDGE, path, insert))
+
+
+def share(results):
+    hits = sum(hit for hit, _, _ in results)
+    return f"{hits / len(results):.1%} ({hits} of {len(results)})" if results else "-"
+
+
+def tally(verdicts):
+    return f"{verdicts.count('flagged')} flagged, {verdicts.count('review')} review"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    media = Path(os.environ.get("SAMPLE_MEDIA", Path(__file__).parents[2] / "shared" / "media"))
+    parser.add_argument("people", nargs="?", type=Path, default=media / "people")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--through", choices=["scan", "api"], default="scan")
+    parser.add_argument("--work", type=Path, default=Path.home() / ".cache/reelguard/quality")
+    parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--inserts-only", action="store_true")
+    arguments = parser.parse_args()
+    people, work = arguments.people, arguments.work
+    work.mkdir(parents=True, exist_ok=True)
+    judge = partial({"scan": through_scan, "api": through_api}[arguments.through], work=work)
+
+    os.environ["SVT_LOG"] = "1"
+    with ProcessPoolExecutor() as pool:
+        making = partial(make_inserts, people, work, arguments.seed)
+        made = dict(pool.map(making, *zip(*product(ENCODINGS, (False, True)), strict=True)))
+    ours, theirs = defaultdict(list), defaultdict(list)
+    peer = None if arguments.no_peer else partial(peer_scores, nudenet())
+    for (path, inserts), report in zip(made.items(), judge(list(made), NO_FACES), strict=True):
+        count(ours, path, inserts, [(s.start, s.end) for s in report.segments])
+        if peer:
+            count(theirs, path, inserts, peer_spans(peer(path, NO_FACES)))
+
+    print("| | target | Reelguard | NudeNet, one frame a second |\n" + "| --- " * 4 + "|")
+    for kind, (name, target) in ROWS.items():
+        print(f"| {name} | {target} | {share(ours[kind])} | {share(theirs[kind])} |", flush=True)
+    if not arguments.inserts_only:
+        clips = sorted(people.iterdir())
+        for name, target, paths in (
+            (f"{len(clips)} harmless clips", "0 flagged, 2 review", clips),
+            ("an hour of lectures, screens and talking heads", "safe", [make_hour(people, work)]),
+        ):
+            shape = tally if len(paths) > 1 else "".join
+            verdicts = shape([report.verdict for report in judge(paths, DEFAULT)])
+            others = shape([peer_verdict(peer(path, DEFAULT)) for path in paths]) if peer else "-"
+            print(f"| {name} | {target} | {verdicts} | {others} |", flush=True)
+    for kind, results in ours.items():
+        for _, path, insert in (result for result in results if not result[0]):
+            print(f"missed: {kind}, {path.name}, {insert}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

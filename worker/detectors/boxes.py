@@ -1,0 +1,36 @@
+"""Geometry of boxes, which are fractions of a picture."""
+
+from reelguard.values import Box
+from worker.media.display import Pixels
+
+
+def part_of(pixels: Pixels, box: Box) -> Pixels:
+    height, width = pixels.shape[:2]
+    left, top = int(box[0] * width), int(box[1] * height)
+    return pixels[top : top + round(box[3] * height) + 1, left : left + round(box[2] * width) + 1]
+
+
+def placed(box: Box, region: Box) -> Box:
+    """A box within a region, as a box in the whole picture."""
+    left, top, width, height = region
+    return left + box[0] * width, top + box[1] * height, box[2] * width, box[3] * height
+
+
+def share_inside(box: Box, other: Box) -> float:
+    width = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
+    height = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
+    return max(width, 0) * max(height, 0) / max(box[2] * box[3], 1e-9)
+
+
+def longer_side(box: Box, pixels: Pixels) -> float:
+    """As a fraction of the picture's."""
+    height, width = pixels.shape[:2]
+    return float(max(box[2] * width, box[3] * height) / max(width, height))
+
+
+def square_around(box: Box, side: float, pixels: Pixels) -> Box:
+    """`side` is a fraction of the picture's longer side. The square is moved and cut to fit."""
+    rows, columns = pixels.shape[:2]
+    width, height = (min(1, side * max(rows, columns) / length) for length in (columns, rows))
+    left = min(max(box[0] + (box[2] - width) / 2, 0), 1 - width)
+    return left, min(max(box[1] + (box[3] - height) / 2, 0), 1 - height), width, height

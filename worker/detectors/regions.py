@@ -1,0 +1,90 @@
+"""The parts of a picture that deserve a closer look than the whole of it gets."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike as Mask
+from numpy.typing import NDArray
+
+from reelguard.values import WHOLE_PICTURE, Box
+from worker.detectors.boxes import longer_side, part_of, share_inside, square_around
+from worker.media.change import changes
+from worker.media.display import Pixels
+
+# Of the picture's longer side. A smaller window is a cursor or an icon, and a larger is seen well.
+LEAST_SIDE, MOST_SIDE = 0.045, 0.6
+MARGIN = 1.2
+MOST_WINDOWS = 4
+# In levels of 255.
+BLACK, CHANGED = 12, 14
+# On a slide or a screen two colours cover the first share, and its background's each the second.
+SCREEN_SHARE, BACKGROUND_SHARE = 0.5, 0.025
+
+
+def without_bars(pixels: Pixels) -> Box:
+    """The whole picture, unless leaving out its black margins brings the rest closer."""
+    height, width = pixels.shape[:2]
+    lit = _above(pixels, BLACK)
+    left, top, across, down = cv2.boundingRect(lit)
+    box = left / width, top / height, across / width, down / height
+    return box if LEAST_SIDE < longer_side(box, pixels) < 0.8 else WHOLE_PICTURE
+
+
+def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list[Box]:
+    """After `kept`, what has just appeared, then photographs and footage on a slide or a screen."""
+    shares = _colour_shares(pixels)
+    on_screen = np.partition(shares, -2)[-2:].sum() >= SCREEN_SHARE
+    boxes: list[Box] = []
+    if before is not None and before.shape == pixels.shape:
+        changed = _above(changes(before, pixels), CHANGED)
+        # In camera footage all sorts of things move, but only an overlay fills a rectangle.
+        boxes += _blobs(changed, pixels, 0.3 if on_screen else 0.85)
+    if on_screen:
+        boxes += _blobs(_foreground(pixels, shares < BACKGROUND_SHARE), pixels, 0.3)
+    windows = list(kept)
+    for box in boxes:
+        own = square_around(box, max(MARGIN * longer_side(box, pixels), 3 * LEAST_SIDE), pixels)
+        if not any(serves(window, box, own) for window in windows):
+            windows.append(own)
+    return windows[:MOST_WINDOWS]
+
+
+def serves(window: Box, content: Box, own: Box) -> bool:
+    """Whether a window shows this content, and about as closely as its own window would."""
+    return share_inside(content, window) > 0.9 and share_inside(window, own) > 0.4
+
+
+def _above(pixels: Pixels, level: int) -> Mask:
+    """In any colour."""
+    return cv2.bitwise_not(cv2.inRange(pixels, np.zeros(3), np.full(3, float(level))))
+
+
+def _colour_shares(pixels: Pixels) -> NDArray[np.float64]:
+    counts = cv2.calcHist([pixels], [0, 1, 2], None, [16] * 3, [0, 256] * 3).ravel()
+    return np.asarray(counts / counts.sum())
+
+
+def _foreground(pixels: Pixels, rare: NDArray[np.bool_]) -> Mask:
+    """Solid areas that are in none of the background's colours. Text has background all through."""
+    coarse = (pixels >> 4).astype(np.uint16)
+    mask = rare[coarse[..., 0] << 8 | coarse[..., 1] << 4 | coarse[..., 2]].view(np.uint8)
+    solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    return cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+
+
+def _blobs(mask: Mask, pixels: Pixels, least_filled: float) -> Iterator[Box]:
+    """Those of a window's size that aren't one flat colour, the most varied first."""
+    height, width = pixels.shape[:2]
+    found = []
+    for left, top, across, down, area in cv2.connectedComponentsWithStats(mask)[2][1:].tolist():
+        box = left / width, top / height, across / width, down / height
+        sides = min(across, down) / max(width, height), longer_side(box, pixels)
+        if (
+            sides[0] >= LEAST_SIDE
+            and sides[1] <= MOST_SIDE
+            and area >= least_filled * across * down
+        ):
+            colours = (part_of(pixels, box) >> 4).astype(int) @ (256, 16, 1)
+            found.append((np.count_nonzero(np.bincount(colours.ravel())), box))
+    return (box for colours, box in sorted(found, reverse=True) if colours > 4)

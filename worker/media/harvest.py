@@ -1,0 +1,74 @@
+"""Turns picked frames into looks, spares and the parts of ticks."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import av
+
+from worker.media.coverage import Loss
+from worker.media.detail import Detail
+from worker.media.display import Display, Orientation
+from worker.media.motion import read_vectors
+from worker.media.picking import Pick
+from worker.media.rendering import Renderer
+from worker.media.stretch import Look, Needs
+from worker.media.track import Track
+
+
+@dataclass
+class Harvest:
+    needs: Needs
+    looks: list[Look] = field(default_factory=list)
+    spares: list[Look] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    over_budget: list[tuple[float, float]] = field(default_factory=list)
+    kept_bytes: int = 0
+
+
+class Harvester:
+    """One track's, for any number of threads."""
+
+    def __init__(self, track: Track) -> None:
+        self._track, self._orientation = track, Orientation()
+        self._local = threading.local()
+        self.size: tuple[int, int] | None = None
+        """As displayed. None until a frame has been decoded."""
+
+    def learn(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
+        display = self._display_of(frame, pixel_aspect)
+        self._orientation, self.size = display.orientation, display.size(frame)
+
+    def gather(self, picks: Iterable[Pick], into: Harvest) -> None:
+        for pick in picks:
+            try:
+                if pick.look or pick.spare or pick.parts:
+                    self._take(pick, into)
+            except av.FFmpegError as error:
+                why = f"its pixel format can't be converted ({error.strerror})"
+                into.losses.append(Loss(pick.start, pick.end, "undecodable", why))
+
+    def _take(self, pick: Pick, into: Harvest) -> None:
+        renderer: Renderer = vars(self._local).setdefault("renderer", Renderer())
+        display, needs = self._display_of(pick.frame, pick.pixel_aspect), into.needs
+        shown = display.size(pick.frame)
+        sides = {view: view.longer_side(*shown) for view in needs.ticks if pick.parts}
+        sizes = {*sides.values(), *(needs.looks if pick.look or pick.spare else ())}
+        views = {size: renderer.render(pick.frame, display, size) for size in sizes}
+        self.size = self.size or shown
+        if pick.look or pick.spare:
+            detail = None
+            if needs.looks:
+                detail = Detail(pick.frame, display).within(into.kept_bytes, renderer)
+                into.kept_bytes += detail.bytes
+            places = self._track.edits.place(pick.start, pick.end)
+            look = Look(pick.start, pick.end, places, views, detail, pick.extra)
+            (into.looks if pick.look else into.spares).append(look)
+        for order, role in pick.parts:
+            order.views[role] = {view: views[side] for view, side in sides.items()}
+            if role == "after" and pick.sample.anchor:
+                order.vectors = read_vectors(pick.frame, display, pick.sample.lead)
+
+    def _display_of(self, frame: av.VideoFrame, pixel_aspect: float) -> Display:
+        orientation = Orientation.of(frame) or self._orientation
+        return Display(orientation, self._track.pixel_aspect or pixel_aspect)

@@ -1,0 +1,142 @@
+"""Recall against false alarms, for each threshold, on an operator's labelled videos."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reelguard.errors import InvalidError, ReelguardError
+from reelguard.evidence import Evidence, Scrutiny
+from reelguard.manifest import SAFE
+from reelguard.policy import DEFAULT_FLAG_AT, Policy, Rule
+from reelguard.segments import JOIN_WITHIN, find_segments
+from reelguard.settings import Settings
+from reelguard.values import Rounded, Value
+from worker.batch import examine_files
+from worker.detectors.detector import Detector
+from worker.reporter import Reporter
+from worker.training.listing import Entry
+
+THRESHOLDS = tuple(step / 20 for step in range(2, 20))
+
+
+class Point(Value):
+    threshold: float
+    found: int
+    """Videos that are not safe, in which the rule matched."""
+    recall: Rounded | None
+    false_alarms: int
+    """Places in safe videos. Labels that match at the same time are one."""
+    false_alarms_per_hour: Rounded | None
+    safe_videos_held: int
+
+
+class Sweep(Value):
+    labels: tuple[str, ...]
+    harmful_videos: int
+    safe_videos: int
+    safe_hours: Rounded
+    unreadable: dict[str, str]
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class _Tried:
+    entry: Entry
+    seconds: float
+    alarms: Counter[float]
+
+
+@dataclass
+class Tuner:
+    labels: tuple[str, ...]
+    detectors: Sequence[Detector]
+    settings: Settings
+    reporter: Reporter
+
+    def sweep(self, entries: Sequence[Entry]) -> Sweep:
+        """One close examination of each video serves every threshold."""
+        scrutiny = self._policy(THRESHOLDS[0]).scrutiny.model_copy(update={"throughout": True})
+        self._unreadable: dict[str, str] = {}
+        self._tried = list(self._try(entries, scrutiny, THRESHOLDS))
+        if not self._tried:
+            raise InvalidError("invalid_data", "None of the videos can be read.")
+        safe = [tried.seconds for tried in self._tried if tried.entry.label == SAFE]
+        return Sweep(
+            labels=self.labels,
+            harmful_videos=len(self._tried) - len(safe),
+            safe_videos=len(safe),
+            safe_hours=sum(safe) / 3600,
+            unreadable=self._unreadable,
+            points=[_point(threshold, self._tried) for threshold in THRESHOLDS],
+        )
+
+    def confirm(self, sweep: Sweep, recall: float) -> Point:
+        """The highest threshold that meets the recall when it is run as a job would run it."""
+        needed = recall * sweep.harmful_videos - 1e-9
+        for threshold in [p.threshold for p in reversed(sweep.points) if p.found >= needed]:
+            self.reporter.say(f"Trying the threshold {threshold} as a job would run it.")
+            # A video with nothing at the lowest threshold has nothing at this one.
+            quiet = [tried for tried in self._tried if not tried.alarms.total()]
+            others = [tried.entry for tried in self._tried if tried.alarms.total()]
+            again = self._try(others, self._policy(threshold).scrutiny, [threshold])
+            point = _point(threshold, [*quiet, *again])
+            if point.found >= needed:
+                return point
+        most = f"{sweep.points[0].found} of {sweep.harmful_videos}"
+        message = f"No threshold gives a recall of {recall:.1%}. The lowest finds {most}."
+        raise InvalidError("recall_out_of_reach", message)
+
+    def _try(
+        self, entries: Sequence[Entry], scrutiny: Scrutiny, thresholds: Sequence[float]
+    ) -> Iterator[_Tried]:
+        paths, policies = [e.path for e in entries], {t: self._policy(t) for t in thresholds}
+        results = examine_files(paths, self.detectors, scrutiny, self.settings, self.reporter)
+        for entry, found in zip(entries, results, strict=True):
+            if isinstance(found, ReelguardError):
+                self._unreadable[ascii(str(entry.path))[1:-1]] = found.message
+                self.reporter.say(f"Left out {entry.path}: {found.message}")
+            else:
+                alarms = Counter({t: _alarms(found, policy) for t, policy in policies.items()})
+                yield _Tried(entry, found.coverage.examined, alarms)
+
+    def _policy(self, threshold: float) -> Policy:
+        return Policy(name="trial", rules=(Rule(labels=self.labels, review_at=threshold),))
+
+
+def tuned_policy(base: Policy, name: str, sweep: Sweep, chosen: Point) -> Policy:
+    """It flags only from a score that no safe video reached. The other labels stay as they were."""
+    first, least = base.rules[0], max(chosen.threshold, DEFAULT_FLAG_AT)
+    clean = (p.threshold for p in sweep.points if p.threshold >= least and not p.false_alarms)
+    flag_at = next(clean, None) if first.action == "flag" else None
+    action = {"flag_at": flag_at} if flag_at else {"action": "review"}
+    rules = [Rule.model_validate({"labels": sweep.labels, "review_at": chosen.threshold} | action)]
+    if others := tuple(label for label in first.labels if label not in sweep.labels):
+        rules.append(first.model_copy(update={"labels": others}))
+    about = (
+        f"Found {chosen.found} of {sweep.harmful_videos} harmful videos, "
+        f"and held {chosen.safe_videos_held} of {sweep.safe_videos} safe ones."
+    )
+    changes = {"name": name, "description": about, "rules": (*rules, *base.rules[1:])}
+    return Policy.model_validate(dict(base) | changes)
+
+
+def _alarms(evidence: Evidence, policy: Policy) -> int:
+    segments = (s for findings in evidence.findings for s in find_segments(findings, policy))
+    count, until = 0, -2 * JOIN_WITHIN
+    for start, end in sorted((segment.start, segment.end) for segment in segments):
+        count, until = count + (start - until > JOIN_WITHIN), max(until, end)
+    return count
+
+
+def _point(threshold: float, tried: Sequence[_Tried]) -> Point:
+    safe = [t.alarms[threshold] for t in tried if t.entry.label == SAFE]
+    harmful = [t.alarms[threshold] > 0 for t in tried if t.entry.label != SAFE]
+    hours = sum(t.seconds for t in tried if t.entry.label == SAFE) / 3600
+    return Point(
+        threshold=threshold,
+        found=sum(harmful),
+        recall=sum(harmful) / len(harmful) if harmful else None,
+        false_alarms=sum(safe),
+        false_alarms_per_hour=sum(safe) / hours if hours else None,
+        safe_videos_held=sum(count > 0 for count in safe),
+    )
