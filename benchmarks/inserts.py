@@ -126,9 +126,7 @@ class _Slot:
 @cache
 def _frames(people, name, size, count, fitted):
     with av.open(str(next(people.glob(f"{name}.*")))) as container:
-        return [
-            _sized(frame, size, fitted) for frame in islice(container.decode(video=0), count)
-        ]
+        return [_sized(frame, size, fitted) for frame in islice(container.decode(video=0), count)]
 
 
 def _sized(frame, size, fitted):

@@ -1,7 +1,8 @@
-"""The files in a folder."""
+"""The files in a folder: finding them, and adding one."""
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -17,3 +18,14 @@ def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
         return
     for path in sorted(folder.iterdir()):
         yield from walk(path, seen) if path.is_dir() else [path]
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A file that appears only once it is whole."""
+    unfinished = path.with_name(f"{path.name}.{os.getpid()}.unfinished")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     models: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
     nudity: bool = True
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    gpu_decoding: bool = False
     weights_dir: Path | None = None
     cache_dir: Path = Field(default_factory=lambda: Path.home() / ".cache" / "reelguard")
 

@@ -32,6 +32,20 @@ def scene(time=0.0, face=False, speed=60):
     return pixels
 
 
+def photograph(size):
+    """All of the portrait's width, in which the face is small."""
+    return cv2.resize(skimage.data.astronaut()[:384], size, interpolation=cv2.INTER_AREA)
+
+
+def slide(number):
+    pixels = np.full((720, 1280, 3), (250, 248, 240) if number % 2 else (20, 40, 90), np.uint8)
+    ink = (30, 30, 30) if number % 2 else (240, 240, 240)
+    for line in range(6):
+        text = f"Point {number}.{line}: rivers carry sediment to the sea"
+        cv2.putText(pixels, text, (90, 130 + 90 * line), cv2.FONT_HERSHEY_SIMPLEX, 1.3, ink, 2)
+    return pixels
+
+
 def face_during(*spans):
     return lambda time: scene(time, any(start <= time + 1e-6 < end for start, end in spans))
 

@@ -1,5 +1,8 @@
 """Judging needs no model: these tests write the evidence themselves."""
 
+from dataclasses import replace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -133,3 +136,44 @@ def test_timeline_has_a_score_for_each_second_and_null_where_nothing_was_seen():
     longer = seen.model_copy(update={"media": seen.media.model_copy(update={"duration": 4.5})})
     (series,) = build_timeline(longer, (LABEL,)).series
     assert series.scores == (0, 0.8, 0.3, None, None)
+
+
+def steady(scores, **options):
+    """As `evidence`, in one shot that goes on throughout."""
+    seen = evidence(scores, **options)
+    (findings,) = seen.findings
+    looks = [replace(look, same_shot=look.start > 0) for look in findings.observations]
+    return seen.model_copy(
+        update={"findings": [findings.model_copy(update={"observations": looks})]}
+    )
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ([0, 0.6, 0], "safe"),
+        ([0, 0.6, 0.6, 0], "review"),
+        ([0, 0.9, 0], "review"),
+        ([0, 0.5, 0.9, 0.5, 0], "review"),
+        ([0, 0.9, 0.9, 0], "flagged"),
+        ([0.9, 0, 0], "flagged"),
+        ([0, 0, 0.9], "flagged"),
+    ],
+)
+def test_flicker_within_a_shot_counts_one_step_less(scores, verdict):
+    assert judge(steady(scores), DEFAULT).verdict == verdict
+
+
+def test_three_hours_are_not_held_for_their_flickers():
+    assert judge(steady([0.5 * (n % 97 == 50) for n in range(10_800)]), DEFAULT).verdict == "safe"
+
+
+def test_strong_flicker_still_goes_to_review_under_a_policy_that_never_flags():
+    assert judge(steady([0, 0.9, 0]), ANATOMY).verdict == "review"
+
+
+def test_policy_that_asks_for_every_frame_needs_evidence_of_every_frame():
+    every = DEFAULT.model_copy(update={"every_frame": True})
+    assert every.version != DEFAULT.version
+    assert codes(judge(evidence([0]), every)) == ["needs_rescan"]
+    assert judge(evidence([0], examined_for=every), DEFAULT).verdict == "safe"

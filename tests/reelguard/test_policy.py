@@ -6,6 +6,10 @@ from reelguard.policy import BUILT_IN, load_policy, parse_policy
 PLAIN = 'name = "no-faces"\n\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
 
+def action_of(policy, label, score):
+    return "flag" if policy.flags(label, score) else "review"
+
+
 def rule(extra):
     return parse_policy((PLAIN + extra).encode())
 
@@ -24,7 +28,7 @@ def rule(extra):
 )
 def test_thresholds_left_out_are_the_default_policys(extra, lowest, score, action):
     assert rule(extra).lowest("face_male") == lowest
-    assert rule(extra).action("face_male", score) == action
+    assert action_of(rule(extra), "face_male", score) == action
 
 
 @pytest.mark.parametrize(
@@ -67,7 +71,7 @@ def test_built_in_policies_differ_as_described():
     assert set(default.labels) == set(anatomy.labels) < set(strict.labels)
     for label in default.labels:
         assert strict.lowest(label) < default.lowest(label)
-        assert (default.action(label, 1), anatomy.action(label, 1)) == ("flag", "review")
+        assert (action_of(default, label, 1), action_of(anatomy, label, 1)) == ("flag", "review")
 
 
 def test_unknown_policy_lists_the_built_in_ones():

@@ -92,10 +92,10 @@ def test_sound_is_not_decoded_unless_it_is_asked_for(tmp_path):
 def test_detector_can_look_again_at_any_time_and_region(tmp_path):
     path = film(tmp_path / "v.mp4", face_during((0.5, 0.55)), options={"bf": "0"})
     region = (0.0, 0.0, 0.5, 0.8)
-    looks = read(path).stretches[0].more(Request([(0.4, 0.6)], 0, 240, region))
+    looks = read(path).stretches[0].more(Request([(0.4, 0.6)], 0, 240))
     assert [round(look.start * 30) for look in looks] == list(range(12, 18))
     expected = scene(0.5, face=True)[:218, :240]
-    assert cv2.absdiff(looks[3].views[240], expected).mean() < 6
+    assert cv2.absdiff(looks[3].closer(240, region), expected).mean() < 6
 
 
 def test_slideshow_with_one_endless_gop_comes_in_bounded_stretches(tmp_path):

@@ -9,9 +9,12 @@ from worker.detectors.bundle import BundleDetector
 from worker.detectors.classifier import ClassifierDetector
 from worker.detectors.detector import Detector
 from worker.detectors.nudity import NudityDetector
+from worker.media.decoders import require_gpu_decoder
 
 
 def load_detectors(settings: Settings) -> list[Detector]:
+    if settings.gpu_decoding:
+        require_gpu_decoder()
     detectors: list[Detector] = [NudityDetector(settings)] if settings.nudity else []
     manifests = Catalogue.of(settings).manifests
     for folder, manifest in zip(map(Path, settings.models), manifests, strict=True):

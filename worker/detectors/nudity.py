@@ -17,7 +17,7 @@ from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
 # A network compiled for one size is a third faster, so pictures are padded to a few.
 SIDES = (192, 256, 320)
-USUAL_SHAPES = ((192, 320), (192, 192))
+USUAL_SHAPE = (192, 320)
 SAME_OBJECT = 0.45
 MOST_PER_LABEL = 5
 
@@ -31,8 +31,7 @@ class NudityDetector:
         self.model, self._settings = nudenet_model(), settings
         self._networks: dict[tuple[int, int], CpuNetwork] = {}
         self._compiling = Lock()
-        for shape in USUAL_SHAPES:
-            self._network(shape)
+        self._network(USUAL_SHAPE)
 
     def begin(self, scrutiny: Scrutiny) -> LookWatcher:
         return LookWatcher(self, scrutiny)
@@ -49,9 +48,13 @@ class NudityDetector:
     def _network(self, shape: tuple[int, int]) -> CpuNetwork:
         with self._compiling:
             if shape not in self._networks:
-                prepare = partial(take_rgb_bytes, shape)
+                settings, name = self._settings, f"{self.model.version}-{shape[0]}x{shape[1]}"
                 self._networks[shape] = CpuNetwork(
-                    nudenet_weights(), self._settings.precision, self._settings.workers, prepare
+                    nudenet_weights(),
+                    settings.precision,
+                    settings.workers,
+                    partial(take_rgb_bytes, shape),
+                    kept_as=settings.cache_dir / "compiled" / name,
                 )
             return self._networks[shape]
 

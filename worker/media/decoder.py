@@ -6,6 +6,7 @@ from typing import cast
 
 import av
 from av.codec.context import Flags
+from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 
 from reelguard.settings import Settings
@@ -32,8 +33,8 @@ _HARMLESS = re.compile(r"SEI|RPU|DOVI|EXIF|APP fields|ICC|T\.35|time ?code|film 
 Decoded = tuple[Sample, av.VideoFrame]
 
 
-def copy_context(original: VideoCodecContext) -> VideoCodecContext:
-    context = cast(VideoCodecContext, av.CodecContext.create(original.codec))
+def copy_context(original: VideoCodecContext, hardware: HWAccel | None = None) -> VideoCodecContext:
+    context = cast(VideoCodecContext, av.CodecContext.create(original.codec, hwaccel=hardware))
     for name in _COPIED:
         if (value := getattr(original, name)) is not None:
             setattr(context, name, value)
@@ -47,6 +48,7 @@ class Decoder:
         settings: Settings,
         options: dict[str, str],
         pulse: Callable[[], None],
+        threads: int = 1,
     ) -> None:
         self.context = context
         self.faults: list[tuple[Sample, str]] = []
@@ -55,8 +57,7 @@ class Decoder:
         self._last: Sample | None = None
         self._gaps = False
         if not context.is_open:
-            # Threads make H.264's motion vectors differ between runs, and GOPs fill the cores.
-            context.thread_count = 1
+            context.thread_count, context.thread_type = threads, "FRAME"
             context.options = decoder_options(settings) | options
 
     @property

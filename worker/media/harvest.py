@@ -1,6 +1,5 @@
 """Turns picked frames into looks, spares and the parts of ticks."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -11,7 +10,7 @@ from worker.media.detail import Detail
 from worker.media.display import Display, Orientation
 from worker.media.motion import read_vectors
 from worker.media.picking import Pick
-from worker.media.rendering import Renderer
+from worker.media.rendering import render
 from worker.media.stretch import Look, Needs
 from worker.media.track import Track
 
@@ -31,7 +30,6 @@ class Harvester:
 
     def __init__(self, track: Track) -> None:
         self._track, self._orientation = track, Orientation()
-        self._local = threading.local()
         self.size: tuple[int, int] | None = None
         """As displayed. None until a frame has been decoded."""
 
@@ -49,17 +47,16 @@ class Harvester:
                 into.losses.append(Loss(pick.start, pick.end, "undecodable", why))
 
     def _take(self, pick: Pick, into: Harvest) -> None:
-        renderer: Renderer = vars(self._local).setdefault("renderer", Renderer())
         display, needs = self._display_of(pick.frame, pick.pixel_aspect), into.needs
         shown = display.size(pick.frame)
         sides = {view: view.longer_side(*shown) for view in needs.ticks if pick.parts}
         sizes = {*sides.values(), *(needs.looks if pick.look or pick.spare else ())}
-        views = {size: renderer.render(pick.frame, display, size) for size in sizes}
+        views = {size: render(pick.frame, display, size) for size in sizes}
         self.size = self.size or shown
         if pick.look or pick.spare:
             detail = None
             if needs.looks:
-                detail = Detail(pick.frame, display).within(into.kept_bytes, renderer)
+                detail = Detail(pick.frame, display).within(into.kept_bytes)
                 into.kept_bytes += detail.bytes
             places = self._track.edits.place(pick.start, pick.end)
             look = Look(pick.start, pick.end, places, views, detail, pick.extra)

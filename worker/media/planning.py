@@ -13,7 +13,7 @@ from worker.media.track import Gop, Sample
 
 # The most picture left unseen between looks. Under a second, so that no whole second can hide.
 GAP = 0.995
-SHARPENING = 0.15
+SHARPENING = 0.11
 
 Part = tuple[Order, Role]
 

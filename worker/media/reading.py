@@ -42,7 +42,7 @@ class TrackReader:
         pulse: Callable[[], None],
     ) -> None:
         self._track, self._needs = track, needs
-        self._decoders = Decoders(context, settings, needs.motion, pulse)
+        self._decoders = Decoders(context, settings, needs, pulse)
         self._own = self._decoders.own
         self._chain: tuple[Walk, Scout] | None = None
         self._chained = False
@@ -97,9 +97,7 @@ class TrackReader:
             with suppress(PlanFailedError):
                 harvest, scout = Harvest(needs), Scout(scouting)
                 for gop in filter(plan.reaches, gops):
-                    # A bundle must see in serving exactly what it saw in training.
-                    rough = not needs.ticks and self._decoders.can_be_rough(gop)
-                    with self._decoders.borrow(gop, rough) as decoder:
+                    with self._decoders.borrow(gop, self._decoders.quickest(gop)) as decoder:
                         picks = scout.sift(follow(plan, gop, decoder))
                         self.harvester.gather(picks, harvest)
                 return self._with_last_stray(scout, harvest)

@@ -1,5 +1,6 @@
 """From a decoded frame to the small upright RGB picture that a network sees."""
 
+import threading
 from typing import cast
 
 import av
@@ -19,7 +20,7 @@ class Renderer:
     """Not for two threads at once."""
 
     def __init__(self) -> None:
-        self._scalers: dict[int, VideoReformatter] = {}
+        self._scalers: dict[tuple[int, bool], VideoReformatter] = {}
 
     def render(
         self, frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
@@ -33,7 +34,9 @@ class Renderer:
         fields = 2 if frame.interlaced_frame else 1
         hdr = frame.color_trc in HDR_TRANSFERS
         alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
-        scaled = self._scalers.setdefault(size, VideoReformatter()).reformat(
+        # Setting a scaler up costs more than a small picture does, so each use keeps its own.
+        scaler = self._scalers.setdefault((size, region == WHOLE_PICTURE), VideoReformatter())
+        scaled = scaler.reformat(
             frame,
             width,
             height * fields,
@@ -48,6 +51,17 @@ class Renderer:
         elif alpha:
             pixels = _flatten(cast(Pixels, pixels))
         return display.orientation.apply(cast(Pixels, pixels))
+
+
+_local = threading.local()
+
+
+def render(
+    frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
+) -> Pixels:
+    """With this thread's own renderer."""
+    renderer: Renderer = vars(_local).setdefault("renderer", Renderer())
+    return renderer.render(frame, display, size, region)
 
 
 def fit(width: int, height: int, size: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """One pass over a file: packets in, stretches out, in bounded memory."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,6 +8,7 @@ from dataclasses import replace
 from typing import Any, BinaryIO, Self
 
 import av
+import cv2
 
 from reelguard.errors import UnreadableError
 from reelguard.evidence import Coverage, Media, Unreadable
@@ -26,7 +28,7 @@ from worker.media.track import Gop, Sample, Track
 from worker.media.window import size_of, window
 
 # Packets read ahead of the detectors, so that a long GOP doesn't leave the other decoders idle.
-AHEAD_BYTES = 64 * 2**20
+AHEAD_BYTES = 96 * 2**20
 AHEAD_STRETCHES = 3
 
 
@@ -61,9 +63,7 @@ class Video:
         self, file: BinaryIO, settings: Settings, on_progress: Callable[[float], None] | None = None
     ) -> None:
         """`on_progress` is called often, from any thread, and may raise to stop the reading."""
-        # Errors that FFmpeg recovers from show only in its log.
-        av.logging.set_level(av.logging.ERROR)
-        av.logging.set_skip_repeated(False)
+        _configure_libraries()
         settings.require_size(size_of(file))
         self._settings = settings
         self._on_progress = on_progress or (lambda fraction: None)
@@ -163,7 +163,7 @@ class Video:
                 ahead.append((future, reader.weight(gops), self._source.progress))
                 while len(ahead) > AHEAD_STRETCHES * threads or (
                     len(ahead) > threads
-                    and sum(size for _, size, _ in ahead) > AHEAD_BYTES * threads
+                    and sum(size for _, size, _ in ahead) > AHEAD_BYTES
                 ):
                     yield oldest()
             while ahead:
@@ -229,6 +229,17 @@ class Video:
         causes = "".join(f": {part.detail}" for part in self._accounts[track.number].unreadable[:1])
         message = f"No frame of the {track.codec} video could be decoded{causes}."
         return UnreadableError("damaged_file", message)
+
+
+def _configure_libraries() -> None:
+    # Errors that FFmpeg recovers from show only in its log.
+    av.logging.set_level(av.logging.ERROR)
+    # A decoder's own threads log where no capture can hear them, and must not print.
+    logging.getLogger("libav").propagate = False
+    logging.getLogger("libav").handlers = [logging.NullHandler()]
+    av.logging.set_skip_repeated(False)
+    # Its pictures are small, and the cores are busy: OpenCV's own threads would only spin.
+    cv2.setNumThreads(0)
 
 
 def _open(file: BinaryIO, settings: Settings) -> Source:

@@ -1,9 +1,6 @@
 """The folder in which training keeps what it needn't do twice."""
 
 import hashlib
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,14 +19,3 @@ class Cache:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.root / kind).mkdir(mode=0o700, exist_ok=True)
         return self.root / kind / hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """A file that appears only once it is whole."""
-    unfinished = path.with_name(f"{path.name}.{os.getpid()}.unfinished")
-    try:
-        yield unfinished
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

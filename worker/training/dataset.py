@@ -9,12 +9,13 @@ from pathlib import Path
 from scipy.cluster.hierarchy import DisjointSet
 
 from reelguard.errors import ReelguardError, UnreadableError
+from reelguard.folders import writing
 from reelguard.manifest import digest_of
 from reelguard.recipe import Geometry, Input, Recipe
 from worker.media.stretch import Needs
 from worker.media.video import Video
 from worker.streams.inputs import Preparer, blank_input
-from worker.training.cache import Cache, writing
+from worker.training.cache import Cache
 from worker.training.duplicates import Fingerprint, Fingerprinter, alike
 from worker.training.listing import Entry
 from worker.training.samples import Samples, SampleWriter

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from reelguard.folders import writing
 from reelguard.recipe import Geometry, Input
 from worker.runtimes.network import Network
 from worker.streams.embedding import Embedding
 from worker.streams.table import Table
-from worker.training.cache import writing
 from worker.training.dataset import Example
 from worker.training.workshop import Workshop
 

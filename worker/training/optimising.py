@@ -15,9 +15,9 @@ import numpy as np
 import torch
 
 from reelguard.errors import InvalidError
+from reelguard.folders import writing
 from reelguard.recipe import Schedule
 from worker.runtimes.network import Array
-from worker.training.cache import writing
 from worker.training.workshop import Workshop
 
 SAVE_SECONDS = 30

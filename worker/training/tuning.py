@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from reelguard.folders import writing
 from reelguard.recipe import Geometry, Stream
 from worker.networks.embedder import Embedder, digest_weights, save_weights
 from worker.networks.weights import load_pretrained
 from worker.runtimes.cpu import has_bf16
 from worker.runtimes.network import Array
-from worker.training.cache import writing
 from worker.training.optimising import Task, optimise
 from worker.training.splits import Examples, Split
 from worker.training.workshop import Workshop
