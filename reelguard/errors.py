@@ -23,6 +23,11 @@ class ConflictError(ReelguardError):
     """The thing's present state doesn't allow it."""
 
 
+class HeldError(ConflictError):
+    def __init__(self, what: str) -> None:
+        super().__init__("legal_hold", f"The video is under a legal hold, so it can't be {what}.")
+
+
 class TooLargeError(ReelguardError):
     """More bytes than the limit allows."""
 

@@ -1,10 +1,11 @@
 """A job, as callers see it."""
 
 import json
+import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, model_validator
 
 from reelguard.evidence import Model
 from reelguard.report import Verdict
@@ -61,14 +62,46 @@ class JobOptions(Value):
     """A JSON object of your own, returned with the job."""
 
 
-class Review(Value):
+def _class_name(label: str) -> str | None:
+    name = "_".join(label.lower().split())
+    if name and not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError("a label is up to 64 letters, digits, spaces, - and _")
+    return name or None
+
+
+Note = Annotated[str, Field(max_length=4000, pattern=r"^[^\x00]*$")]
+
+
+class Ruling(Value):
+    """What a person decides."""
+
     decision: Decision
-    note: str
+    note: Note = ""
+    label: Annotated[str, AfterValidator(_class_name)] | None = None
+    """What the video shows. A rejection's label is its class in training."""
+    context: bool = False
+    """Approved only for where it is used, as an anatomy lecture is, so kept out of training."""
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.decision == "reject" and (self.context or self.label == "safe"):
+            raise ValueError("a rejection can't be for context, or be labelled safe")
+        return self
+
+
+class Review(Ruling):
+    note: str = ""
     by: str
     """The name of the key that sent it."""
     at: datetime
     inherited_from: str | None = None
     """The job with the same bytes and policy on which the decision was made."""
+
+
+class Reopening(Value):
+    note: str
+    by: str
+    at: datetime
 
 
 class Failure(Value):
@@ -88,6 +121,9 @@ class Job(JobOptions):
                     "scores": {"nudity": 0.0},
                     "outcome": "publish",
                     "review": None,
+                    "awaits_review": False,
+                    "reopened": None,
+                    "legal_hold": False,
                     "error": None,
                     "revision": 3,
                     "url": None,
@@ -120,9 +156,14 @@ class Job(JobOptions):
     outcome: Outcome
     """The one field that a platform needs."""
     review: Review | None
+    awaits_review: bool
+    """Whether it is in the queue for a person."""
+    reopened: Reopening | None
+    """A complaint or an appeal that nobody has decided yet."""
+    legal_hold: bool
     error: Failure | None
     revision: int
-    """Rises with each change of status, verdict or review."""
+    """Rises with each change of status, verdict, review or hold."""
     url: str | None
     """Where the video is fetched from, without the query."""
     sha256: str | None

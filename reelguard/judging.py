@@ -27,6 +27,8 @@ def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) ->
     """`models` are the ones in use now, for evidence that may be older than they are."""
     segments = [s for findings in evidence.findings for s in find_segments(findings, policy)]
     segments.sort(key=lambda segment: (segment.hidden, segment.start, segment.track))
+    cleared = _cleared(segments, evidence, policy)
+    segments = [segment for segment in segments if segment not in cleared]
     reasons = [*_matches(segments), *map(_unread, evidence.coverage.unreadable[:MOST_REASONS])]
     reasons += map(_crowded, evidence.coverage.over_budget[:MOST_REASONS])
     if lack := shortfall(evidence, policy, models):
@@ -43,6 +45,7 @@ def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) ->
         scores=dict(score for part in evidence.findings for score in _scores(part, policy)),
         motion_source=next((f.motion_source for f in evidence.findings if f.motion_source), None),
         segments=tuple(segments),
+        cleared=tuple(cleared),
         coverage=evidence.coverage,
         media=evidence.media,
         models=tuple(findings.model for findings in evidence.findings),
@@ -79,6 +82,25 @@ def _lacks_looks(findings: Findings, had: Scrutiny, needed: Scrutiny) -> bool:
         needed.wants_more(*pair) and not (dense_enough and had.wants_more(*pair))
         for sequence in findings.sequences()
         for pair in pairwise(seen.detections for seen in sequence if not seen.second_look)
+    )
+
+
+def bundle_score(evidence: Evidence) -> float | None:
+    """The highest that a bundle gave any of its classes. None unless one scored the video."""
+    fused = (s.score for part in evidence.findings for s in part.streams if s.stream == FUSED)
+    return max((score for score in fused if score is not None), default=None)
+
+
+def _cleared(segments: list[Segment], evidence: Evidence, policy: Policy) -> dict[Segment, None]:
+    score = bundle_score(evidence)
+    if score is None or score >= (policy.clear_below or 0):
+        return {}
+    # The bundle's score speaks only for what a player shows of a lone track.
+    return dict.fromkeys(
+        segment
+        for segment in segments
+        if not (segment.hidden or evidence.media.video_tracks > 1)
+        and not policy.flags(segment.label, segment.score)
     )
 
 

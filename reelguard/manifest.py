@@ -14,6 +14,7 @@ from reelguard.recipe import Recipe
 from reelguard.values import Value
 
 MANIFEST = "manifest.json"
+TRAINED_ON = "videos.txt"
 SAFE = "safe"
 # Raise this when the same video would give a network other input than before.
 PREPROCESSING_VERSION = 1

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 from difflib import get_close_matches
 from importlib.resources import files
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import tomli_w
 from pydantic import ConfigDict, Field, ValidationError, model_validator
@@ -13,6 +13,7 @@ from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
 from reelguard.errors import InvalidError, describe
 from reelguard.evidence import Scrutiny
 from reelguard.nudenet import NUDITY_LABELS
+from reelguard.report import Action
 from reelguard.toml import parse_toml, read_named_file
 from reelguard.values import Value
 
@@ -20,7 +21,6 @@ BUILT_IN = ("default", "strict", "anatomy")
 DEFAULT_REVIEW_AT = 0.4
 DEFAULT_FLAG_AT = 0.7
 
-Action = Literal["review", "flag"]
 Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 PolicyName = Annotated[str, Field(pattern=r"^\w[\w. -]{0,63}$")]
 
@@ -47,9 +47,13 @@ class Rule(Value):
         """The lowest score that this rule acts on."""
         return self.review_at or min(DEFAULT_REVIEW_AT, self.flag_at or 1)
 
+    @property
+    def strong(self) -> float:
+        """The lowest score that flags, if this rule flags."""
+        return max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
+
     def is_strong(self, label: str, score: float) -> bool:
-        """Enough to flag, if this rule flags."""
-        return label in self.labels and score >= max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
+        return label in self.labels and score >= self.strong
 
 
 class Policy(Value):
@@ -71,11 +75,13 @@ class Policy(Value):
     rules: tuple[Rule, ...] = Field(min_length=1, max_length=200)
     every_frame: bool = Field(False, strict=True)
     """Examine every frame that differs from the one before it. Many times slower."""
+    clear_below: Threshold | None = None
+    """If the active bundle scores a video under this, it clears what would only go to review."""
 
     @property
     def version(self) -> str:
         """A digest of the rules, so the same rules have the same version everywhere."""
-        rules = self.model_dump_json(include={"rules", "every_frame"}, exclude_defaults=True)
+        rules = self.model_dump_json(exclude={"name", "description"}, exclude_defaults=True)
         return hashlib.sha256(rules.encode()).hexdigest()[:12]
 
     @property

@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from reelguard.evidence import Coverage, Media, Model, MotionSource
-from reelguard.policy import Action
 from reelguard.values import Box, Rounded, Value
 
 Verdict = Literal["safe", "review", "flagged"]
+Action = Literal["review", "flag"]
 
 
 class Reason(Value):
@@ -106,6 +106,8 @@ class Report(Value):
     motion_source: MotionSource | None = None
     """Whether a bundle's motion came from the codec's vectors or from optical flow."""
     segments: tuple[Segment, ...]
+    cleared: tuple[Segment, ...] = ()
+    """Would have gone to review, but the policy let a bundle clear them."""
     coverage: Coverage
     media: Media
     models: tuple[Model, ...]

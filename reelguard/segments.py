@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from reelguard.evidence import Detection, Findings, Observation
-from reelguard.policy import Action, Policy
-from reelguard.report import Segment
+from reelguard.policy import Policy
+from reelguard.report import Action, Segment
 
 # Matches this close are one segment: neighbouring looks, or a score that flickers.
 JOIN_WITHIN = 1.05

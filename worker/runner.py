@@ -18,7 +18,7 @@ from reelguard.errors import (
 from reelguard.evidence import Evidence
 from reelguard.installation import Installation
 from reelguard.job import Failure, Job
-from reelguard.judging import judge, shortfall
+from reelguard.judging import judge
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.queue import Claim, LeaseLostError, Queue
 from reelguard.ledger.twins import earlier_evidence
@@ -26,6 +26,7 @@ from reelguard.outbound.fetching import fetch
 from reelguard.retention import tidy
 from reelguard.storage.uploads import Upload, upload_key
 from worker.detectors.detector import Detector
+from worker.detectors.shelf import Shelf
 from worker.examine import examine
 from worker.media.video import Video
 from worker.watchdog import Watchdog
@@ -37,12 +38,19 @@ AFTER_OUTAGE_SECONDS, AFTER_REFUSAL_SECONDS = 5, 10
 Result = TypeVar("Result")
 
 
-def run_job(claim: Claim, detectors: Sequence[Detector], installation: Installation) -> None:
+def run_job(claim: Claim, shelf: Shelf, installation: Installation) -> None:
     queue = Queue(installation.database, installation.settings)
     log = structlog.get_logger(job=claim.job_id, tenant=claim.tenant, worker=claim.owner)
     log.info("job started")
+    stall = installation.settings.stall_seconds
+    hung = Failure(
+        code="worker_hung",
+        message=f"The worker made no progress on the file for {stall:g} seconds.",
+    )
+    beat, on_hang = partial(queue.heartbeat, claim), partial(queue.release, claim.owner, hung)
     try:
-        with Watchdog(queue, claim, installation.settings) as watchdog:
+        with Watchdog(claim.job_id, stall, beat, on_hang) as watchdog:
+            detectors = shelf.take(claim.catalogue, partial(watchdog.pulse, 0))
             job = _Run(claim, detectors, installation, queue, watchdog).conclude()
     except LeaseLostError:
         log.info("job withdrawn")
@@ -62,6 +70,16 @@ def run_job(claim: Claim, detectors: Sequence[Detector], installation: Installat
         tidy(installation, claim.tenant, job)
 
 
+@contextmanager
+def open_upload(installation: Installation, key: str, watchdog: Watchdog) -> Iterator[Video]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(installation.store.open(key, partial(watchdog.pulse, 0)))
+        except FileNotFoundError:
+            raise UnreadableError("upload_missing", "The upload is not in storage.") from None
+        yield stack.enter_context(Video(file, installation.settings, watchdog.pulse))
+
+
 class _Run:
     def __init__(
         self,
@@ -79,13 +97,14 @@ class _Run:
         )
         self._settings, self._store = installation.settings, installation.store
         self._database, self._key = installation.database, upload_key(claim.tenant, claim.job_id)
+        self._installation = installation
         self._stages = {"queue": claim.waited}
 
     def conclude(self) -> Job:
         claim = self._claim
         try:
             sha256 = self._fetch(claim.url) if claim.url else str(claim.sha256)
-            evidence = self._earlier_evidence(sha256) or self._examine()
+            evidence = self._earlier(sha256) or self._examine()
         except (*OUTAGES, TransientError):
             raise
         except ReelguardError as error:
@@ -116,22 +135,13 @@ class _Run:
             raise
         return receipt.sha256
 
-    def _earlier_evidence(self, sha256: str) -> Evidence | None:
-        models = {detector.model for detector in self._detectors}
-        for evidence in earlier_evidence(self._database, self._claim.tenant, sha256):
-            same_models = {findings.model for findings in evidence.findings} == models
-            if same_models and not shortfall(evidence, self._claim.policy):
-                return evidence
-        return None
+    def _earlier(self, sha256: str) -> Evidence | None:
+        claim = self._claim
+        return earlier_evidence(self._database, claim.tenant, sha256, claim.catalogue, claim.policy)
 
     def _examine(self) -> Evidence:
-        pulse = self._watchdog.pulse
-        with self._timing("examine"), ExitStack() as stack:
-            try:
-                file = stack.enter_context(self._store.open(self._key, partial(pulse, 0)))
-            except FileNotFoundError:
-                raise UnreadableError("upload_missing", "The upload is not in storage.") from None
-            video = stack.enter_context(Video(file, self._settings, pulse))
+        opened = open_upload(self._installation, self._key, self._watchdog)
+        with self._timing("examine"), opened as video:
             return examine(video, self._detectors, self._claim.policy.scrutiny)
 
     def _patiently(self, write: Callable[[], Result]) -> Result:

@@ -2,23 +2,28 @@
 
 import os
 import time
+from collections.abc import Callable
 from threading import Event, Thread
 from typing import Self
 
 import structlog
 
-from reelguard.job import Failure
-from reelguard.ledger.queue import Claim, LeaseLostError, Queue
-from reelguard.settings import Settings
+from reelguard.ledger.queue import LeaseLostError
 
 # Also how soon progress shows, and a cancelled job stops.
 BEAT_SECONDS = 0.25
 
 
 class Watchdog:
-    def __init__(self, queue: Queue, claim: Claim, settings: Settings) -> None:
-        self._queue, self._claim, self._stall = queue, claim, settings.stall_seconds
-        self._log = structlog.get_logger(job=claim.job_id)
+    def __init__(
+        self,
+        job_id: str,
+        stall: float,
+        beat: Callable[[float], None],
+        on_hang: Callable[[], object],
+    ) -> None:
+        self._stall, self._beat, self._on_hang = stall, beat, on_hang
+        self._log = structlog.get_logger(job=job_id)
         self._progress, self._pulsed = 0.0, time.monotonic()
         self._lost, self._over = False, Event()
         self._thread = Thread(target=self._watch, name="watchdog", daemon=True)
@@ -41,17 +46,16 @@ class Watchdog:
             if time.monotonic() - self._pulsed > self._stall:
                 self._give_up()
             try:
-                self._queue.heartbeat(self._claim, self._progress)
+                self._beat(self._progress)
             except LeaseLostError:
                 self._lost = True
             except Exception as error:
                 self._log.warning("heartbeat failed", cause=repr(error))
 
     def _give_up(self) -> None:
-        message = f"The worker made no progress on the file for {self._stall:g} seconds."
         try:
             self._log.error("job hung")
-            self._queue.release(self._claim.owner, Failure(code="worker_hung", message=message))
+            self._on_hang()
         finally:
             # A thread that is stuck inside a decoder can't be stopped any other way.
             os._exit(1)

@@ -7,7 +7,7 @@ from sqlalchemy import Select, delete, select
 
 from reelguard.ids import first_id_at
 from reelguard.ledger.database import Database
-from reelguard.ledger.tables import DeliveryRow, IdempotencyRow, JobRow, WorkerRow, now
+from reelguard.ledger.tables import DeliveryRow, IdempotencyRow, JobRow, SessionRow, WorkerRow, now
 
 BATCH = 20
 
@@ -33,6 +33,7 @@ class Expiry:
         with self._database.writing() as session:
             session.execute(delete(DeliveryRow).where(old, DeliveryRow.status != "pending"))
             session.execute(delete(IdempotencyRow).where(IdempotencyRow.expires_at < now()))
+            session.execute(delete(SessionRow).where(SessionRow.expires_at < now()))
             session.execute(delete(WorkerRow).where(WorkerRow.present_until < now()))
 
     def _expire(self, due: Select[JobRow], delete_upload: Callable[[str, str], None]) -> bool:

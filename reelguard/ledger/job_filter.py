@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from reelguard.ids import first_id_at
@@ -20,6 +20,8 @@ class JobFilter(Paging):
     collection: Text | None = None
     model: Text | None = None
     """A model's name or version."""
+    search: Text | None = None
+    """Part of the id, external_id, file name, URL or collection. It has no index."""
     created_after: datetime | None = None
     """Inclusive. A time with no zone is taken as UTC."""
     created_before: datetime | None = None
@@ -37,6 +39,9 @@ class JobFilter(Paging):
                 JobModelRow.tenant == tenant, JobModelRow.tag == self.model
             )
             order = JobModelRow.job_id
+        if self.search:
+            columns = JobRow.id, JobRow.external_id, JobRow.filename, JobRow.url, JobRow.collection
+            query = query.where(or_(*(c.icontains(self.search, autoescape=True) for c in columns)))
         if self.created_after:
             query = query.where(order >= first_id_at(self.created_after))
         if self.created_before:

@@ -1,19 +1,20 @@
 """One tenant's jobs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from reelguard.errors import ConflictError, NotFoundError
+from reelguard.errors import ConflictError, HeldError, NotFoundError
 from reelguard.evidence import Evidence, Model
-from reelguard.job import Job, JobOptions, Review, Status
+from reelguard.job import Job, JobOptions
 from reelguard.judging import judge, shortfall
+from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
-from reelguard.ledger.job_rows import LOW, RANKS, as_job
+from reelguard.ledger.job_rows import LOW, RANKS, as_job, job_row, require_status
 from reelguard.ledger.ledger import Ledger, Page
 from reelguard.ledger.tables import EvidenceRow, JobRow, ReportRow
-from reelguard.ledger.transitions import add_report, decide, move, pin_policy, start_over
+from reelguard.ledger.transitions import add_report, move, pin_policy, set_hold, start_over
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.storage.uploads import Receipt
@@ -54,10 +55,17 @@ class Jobs(Ledger):
 
     def get(self, job_id: str) -> Job:
         with self._database.reading() as session:
-            return as_job(self._row(session, job_id, lock=False))
+            return as_job(job_row(session, self.tenant, job_id, lock=False))
 
     def page(self, wanted: JobFilter) -> Page[Job]:
         return self._page(*wanted.query(self.tenant), wanted, as_job)
+
+    def all(self, wanted: JobFilter) -> Iterator[Job]:
+        page = self.page(wanted := wanted.model_copy(update={"limit": 500}))
+        yield from page.items
+        while page.next_cursor:
+            page = self.page(wanted.model_copy(update={"cursor": page.next_cursor}))
+            yield from page.items
 
     def waiting(self, low: bool) -> int:
         query = (
@@ -74,7 +82,9 @@ class Jobs(Ledger):
 
     def reports(self, job_id: str) -> list[Report]:
         with self._database.reading() as session:
-            query = select(ReportRow.body).filter_by(job_id=self._row(session, job_id, False).id)
+            query = select(ReportRow.body).filter_by(
+                job_id=job_row(session, self.tenant, job_id, False).id
+            )
             return list(map(Report.model_validate, session.scalars(query.order_by(ReportRow.id))))
 
     def evidence(self, job_id: str) -> tuple[int, Evidence]:
@@ -84,16 +94,18 @@ class Jobs(Ledger):
 
     def cancel(self, job_id: str) -> Job:
         with self._doing("job.cancelled", job_id) as session:
-            row = self._row(session, job_id)
+            row = job_row(session, self.tenant, job_id)
             if row.status != "cancelled":
-                _require(row, ("queued", "running"), "cancelled")
+                require_status(row, ("queued", "running"), "cancelled")
                 move(session, row, "cancelled")
             return as_job(row)
 
     def retry(self, job_id: str, url: str | None) -> Job:
         with self._doing("job.retried", job_id) as session:
-            row = self._row(session, job_id)
-            _require(row, ("failed", "cancelled"), "retried")
+            row = job_row(session, self.tenant, job_id)
+            require_status(row, ("failed", "cancelled"), "retried")
+            if row.legal_hold and row.upload_kept and (url or row.secret_url):
+                raise HeldError("replaced")
             if url:
                 row.url, row.secret_url = shown(url), url
             if row.secret_url:
@@ -110,8 +122,8 @@ class Jobs(Ledger):
         evidence_id, evidence = self.evidence(job_id)
         report, lacking = judge(evidence, policy, models), shortfall(evidence, policy, models)
         with self._doing("job.rejudged", job_id) as session:
-            row = self._row(session, job_id)
-            _require(row, ("done",), "judged again")
+            row = job_row(session, self.tenant, job_id)
+            require_status(row, ("done",), "judged again")
             pin_policy(row, policy)
             if lacking and row.upload_kept:
                 start_over(session, row)
@@ -119,27 +131,25 @@ class Jobs(Ledger):
                 add_report(session, row, evidence_id, report)
             return as_job(row)
 
-    def review(self, job_id: str, review: Review) -> Job:
-        with self._doing(f"job.reviewed.{review.decision}", job_id) as session:
-            row = self._row(session, job_id)
-            _require(row, ("done", "failed", "cancelled"), "reviewed")
-            decide(session, row, review)
+    def set_hold(self, job_id: str, held: bool) -> Job:
+        with self._doing("job.held" if held else "job.released", job_id) as session:
+            row = job_row(session, self.tenant, job_id)
+            if row.legal_hold != held:
+                set_hold(session, row, held)
             return as_job(row)
 
-    def erase(self, job_id: str) -> None:
+    def erase(self, job_id: str, delete_media: Callable[[], None]) -> None:
         with self._doing("job.erased", job_id) as session:
-            session.delete(self._row(session, job_id))
+            # The row stays locked meanwhile, so that no hold can begin on what is going.
+            row = job_row(session, self.tenant, job_id)
+            if row.legal_hold:
+                raise HeldError("erased")
+            delete_media()
+            session.delete(row)
         self._database.forget()
 
-    def _row(self, session: Session, job_id: str, lock: bool = True) -> JobRow:
-        query = select(JobRow).filter_by(tenant=self.tenant, id=job_id)
-        row = session.scalar(query.with_for_update() if lock else query)
-        if row is None:
-            raise NotFoundError("job_not_found", "There is no such job.")
-        return row
-
     def _current_report(self, session: Session, job_id: str) -> ReportRow:
-        row = self._row(session, job_id, lock=False)
+        row = job_row(session, self.tenant, job_id, lock=False)
         query = select(ReportRow).filter_by(job_id=row.id).order_by(ReportRow.id.desc())
         if row.status == "done" and (report := session.scalar(query.limit(1))):
             return report
@@ -147,7 +157,8 @@ class Jobs(Ledger):
         raise ConflictError("no_report", f"The job is {row.status}, so it has no report.{cause}")
 
 
-def _require(row: JobRow, allowed: tuple[Status, ...], verb: str) -> None:
-    if row.status not in allowed:
-        message = f"The job is {row.status}. Only one that is {' or '.join(allowed)} can be {verb}."
-        raise ConflictError("wrong_status", message)
+def unfinished(database: Database, job_ids: Collection[str]) -> set[str]:
+    """For callers that have each already been allowed to wait for their job."""
+    query = select(JobRow.id).where(JobRow.id.in_(job_ids), JobRow.finished_at.is_(None))
+    with database.reading() as session:
+        return set(session.scalars(query))

@@ -3,18 +3,19 @@
 import hashlib
 import re
 import secrets
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from reelguard.errors import ConflictError, InvalidError, NotFoundError
 from reelguard.ledger.database import Database, upsert
 from reelguard.ledger.ledger import Ledger
-from reelguard.ledger.tables import KeyRow, TenantRow, now
+from reelguard.ledger.tables import KeyRow, SessionRow, TenantRow, now
 from reelguard.values import Value
 
 DEFAULT_TENANT = "default"
+SESSION = timedelta(hours=12)
 
 Role = Literal["submit", "review", "admin"]
 
@@ -39,6 +40,27 @@ def find_key(database: Database, secret: str) -> Key | None:
         return _key(row) if row else None
 
 
+def begin_session(database: Database, key: Key) -> str:
+    """A secret that stands in for the key in a browser, so that the key itself isn't kept there."""
+    secret = secrets.token_urlsafe(32)
+    with database.writing() as session:
+        session.add(SessionRow(digest=_digest(secret), key_id=key.id, expires_at=now() + SESSION))
+    return secret
+
+
+def find_session(database: Database, secret: str) -> Key | None:
+    query = select(KeyRow).filter_by(revoked_at=None).join(SessionRow)
+    query = query.where(SessionRow.digest == _digest(secret), SessionRow.expires_at > now())
+    with database.reading() as session:
+        row = session.scalar(query)
+        return _key(row) if row else None
+
+
+def end_session(database: Database, secret: str) -> None:
+    with database.writing() as session:
+        session.execute(delete(SessionRow).filter_by(digest=_digest(secret)))
+
+
 def all_keys(database: Database, tenant: str | None) -> list[Key]:
     query = select(KeyRow).filter_by(**({"tenant": tenant} if tenant else {}))
     with database.reading() as session:
@@ -54,6 +76,9 @@ class Keys(Ledger):
                 f"A tenant's name is lower-case letters, digits, - and _, not {self.tenant!r}."
             )
             raise InvalidError("invalid_tenant", message)
+        if role == "review" and not name.strip():
+            message = "A reviewer's key needs the name of its person, which their decisions carry."
+            raise InvalidError("invalid_request", message)
         digest = _digest(secret)
         row = {
             "id": digest[:12],

@@ -25,7 +25,6 @@ class Paging(Value):
 
 class Page(Value, Generic[Item]):
     items: tuple[Item, ...]
-    """Newest first."""
     next_cursor: str | None
 
 
@@ -56,8 +55,11 @@ class Ledger:
         """A transaction that is audited, or doesn't happen."""
         with self._database.writing() as session:
             yield session
-            who = {"tenant": self.tenant, "actor": self._actor}
-            session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
+            self._audit(session, action, subject)
+
+    def _audit(self, session: Session, action: str, subject: str) -> None:
+        who = {"tenant": self.tenant, "actor": self._actor}
+        session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
 
     def _page(
         self,

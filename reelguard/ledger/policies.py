@@ -17,7 +17,7 @@ from reelguard.policy import BUILT_IN, Policy, built_in_policy
 class Policies(Ledger):
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self._nudity, Models(self._database).active())
+        return Catalogue(self._nudity, Models(self._database).active(self.tenant))
 
     def __init__(self, database: Database, tenant: str, actor: str, nudity: bool) -> None:
         super().__init__(database, tenant, actor)
@@ -45,7 +45,7 @@ class Policies(Ledger):
         policy.require_known_labels(self.catalogue)
         return policy
 
-    def save(self, policy: Policy, replace: bool) -> None:
+    def save(self, policy: Policy, replace: bool, edited_version: str | None = None) -> None:
         _require_own(policy.name)
         policy.require_known_labels(self.catalogue)
         body = policy.model_dump(mode="json")
@@ -55,9 +55,17 @@ class Policies(Ledger):
             )
             session.execute(insert.on_conflict_do_nothing())
             row = self._row(session, policy.name)
-            if row.body != body and not replace:
-                message = f"Another policy is named {policy.name!r}. PUT replaces it."
+            if Policy(**row.body) != policy and not replace:
+                message = f"Another policy is named {policy.name!r}. Rename yours, or replace it."
                 raise ConflictError("policy_exists", message)
+            if (
+                edited_version not in (None, current := Policy(**row.body).version)
+                and current != policy.version
+            ):
+                message = (
+                    f"Someone else has changed {policy.name!r} since you began. Open it again."
+                )
+                raise ConflictError("policy_changed", message)
             row.body = body
 
     def delete(self, name: str) -> None:

@@ -8,13 +8,14 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
-from reelguard.catalogue import DEFAULT_CATALOGUE, Catalogue
+from reelguard.catalogue import Catalogue
 from reelguard.errors import ReelguardError
 from reelguard.evidence import Evidence
 from reelguard.job import Failure, Job
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_rows import LOW, as_job
-from reelguard.ledger.tables import EvidenceRow, JobModelRow, JobRow, TenantRow, now
+from reelguard.ledger.models import active_models
+from reelguard.ledger.tables import EvidenceRow, JobModelRow, JobRow, TaskRow, TenantRow, now
 from reelguard.ledger.tallies import tally
 from reelguard.ledger.transitions import add_report, attach_review, move, pin_policy
 from reelguard.ledger.twins import earlier_review
@@ -42,6 +43,7 @@ class Claim:
     url: str | None
     """Set if the video must be fetched first."""
     waited: float
+    catalogue: Catalogue
 
 
 class Queue:
@@ -49,12 +51,13 @@ class Queue:
         self._database, self._settings = database, settings
         self._lease = timedelta(seconds=settings.lease_seconds)
 
-    def claim(self, owner: str, catalogue: Catalogue = DEFAULT_CATALOGUE) -> Claim | None:
-        models = catalogue.models
+    def claim(self, owner: str, worst: int = LOW) -> Claim | None:
         with self._database.writing() as session:
-            row = _next(session, now(), LOW)
+            row = _next(session, now(), worst)
             if row is None:
                 return None
+            catalogue = Catalogue(self._settings.nudity, active_models(session, row.tenant))
+            models = catalogue.models
             move(session, row, "running")
             row.attempts += 1
             row.started_at, row.lease_owner, row.lease_ends_at = now(), owner, now() + self._lease
@@ -66,25 +69,27 @@ class Queue:
             policy = with_active_classes(Policy.model_validate(row.policy), catalogue)
             pin_policy(row, policy)
             waited = (now() - row.due_at).total_seconds()
-            return Claim(row.id, row.tenant, owner, policy, row.sha256, row.secret_url, waited)
+            return Claim(
+                row.id, row.tenant, owner, policy, row.sha256, row.secret_url, waited, catalogue
+            )
 
     def due(self, most: int) -> int:
-        due = select(JobRow.id).where(JobRow.status == "queued", JobRow.due_at <= now() - PATIENCE)
+        """Jobs and tasks that no worker has taken."""
+        jobs = select(JobRow.id).where(JobRow.status == "queued", JobRow.due_at <= now() - PATIENCE)
+        tasks = select(TaskRow.job_id).where(TaskRow.due_at <= now())
         with self._database.reading() as session:
-            return session.scalars(
-                select(func.count()).select_from(due.limit(most).subquery())
-            ).one()
+            counts = (
+                select(func.count()).select_from(q.limit(most).subquery()) for q in (jobs, tasks)
+            )
+            return min(most, sum(session.scalars(count).one() for count in counts))
 
     def heartbeat(self, claim: Claim, progress: float) -> None:
         """A low-priority job is put back if a fresh one has no worker."""
         with self._held(claim) as (session, row):
-            fresh = _next(session, now(), LOW - 1, unpromised=True) if row.rank == LOW else None
-            if fresh is None:
+            if row.rank < LOW or not makes_way(session):
                 row.lease_ends_at = now() + self._lease
                 row.progress = max(row.progress, round(min(progress, 0.99), 3))
                 return
-            # One worker makes way for it, not all of them.
-            fresh.promised_until = now() + 10 * PATIENCE
             self._put_back(session, row, None, 0)
         raise LeaseLostError
 
@@ -105,6 +110,9 @@ class Queue:
             session.flush()
             if not row.review and (review := earlier_review(session, row)):
                 attach_review(session, row, review)
+            # By its bytes, so that a video which is sent again is sampled again, or not.
+            share = session.get_one(TenantRow, row.tenant).keep_safe
+            row.sampled = report.verdict == "safe" and int(str(row.sha256)[:8], 16) < share * 16**8
             add_report(session, row, stored.id, report)
             times = {f"seconds:{stage}": seconds for stage, seconds in stages.items()}
             tally(session, row.tenant, times | {f"runs:{stage}": 1 for stage in stages})
@@ -158,6 +166,15 @@ class Queue:
             if row is None:
                 raise LeaseLostError
             yield session, row
+
+
+def makes_way(session: Session) -> bool:
+    """Whether work that can wait should stop, for a fresh job that has found no worker."""
+    fresh = _next(session, now(), LOW - 1, unpromised=True)
+    if fresh:
+        # One worker makes way for it, not all of them.
+        fresh.promised_until = now() + 10 * PATIENCE
+    return fresh is not None
 
 
 def _next(session: Session, time: datetime, worst: int, unpromised: bool = False) -> JobRow | None:

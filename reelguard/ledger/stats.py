@@ -1,11 +1,15 @@
 """Figures on the queue and what has left it."""
 
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
 from sqlalchemy import func, select
 
 from reelguard.job import Priority
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_rows import RANKS
-from reelguard.ledger.tables import DeliveryRow, JobRow, TallyRow, now
+from reelguard.ledger.tables import DeliveryRow, HourRow, JobRow, TallyRow, now
 from reelguard.values import Rounded, Value
 
 
@@ -58,3 +62,28 @@ def read_stats(database: Database, tenant: str | None) -> Stats:
         pending_deliveries=pending,
         delivery_attempts=counts("deliveries", "delivered", "retried", "failed"),
     )
+
+
+@dataclass
+class Period:
+    start: datetime
+    jobs: Counter[str] = field(default_factory=Counter)
+    """By verdict or `failed`."""
+    seconds: float = 0
+    """Of video."""
+
+
+def read_history(database: Database, tenant: str, hours_each: int, count: int) -> list[Period]:
+    """The last of them is the present one. Days are UTC's."""
+    time, length = now(), timedelta(hours=hours_each)
+    last = time.replace(hour=time.hour - time.hour % hours_each, minute=0, second=0, microsecond=0)
+    periods = [Period(last - length * back) for back in reversed(range(count))]
+    query = select(HourRow).where(
+        HourRow.tenant == tenant, HourRow.hour.between(periods[0].start, time)
+    )
+    with database.reading() as session:
+        for row in session.scalars(query):
+            period = periods[(row.hour - periods[0].start) // length]
+            period.jobs[row.result] += row.jobs
+            period.seconds += row.seconds
+    return periods

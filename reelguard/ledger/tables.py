@@ -15,6 +15,7 @@ from sqlalchemy import (
     Integer,
     MetaData,
     String,
+    false,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from sqlalchemy.types import TypeDecorator
@@ -97,6 +98,8 @@ class TenantRow(Signer, Row):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     served_at: Mapped[datetime] = mapped_column(default=now)
+    keep_safe: Mapped[float] = mapped_column(server_default="0")
+    """The share of safe uploads that are kept, for training."""
 
 
 class KeyRow(Row):
@@ -125,6 +128,8 @@ class JobRow(Row):
         Index(None, "status", "tenant", "rank", "id"),
         Index(None, "upload_kept", "expiring_since"),
         Index(None, "tenant", "id"),
+        Index(None, "tenant", "review_rank", "id"),
+        Index(None, "tenant", "legal_hold", "sha256"),
         *(
             Index(None, "tenant", column, "id")
             for column in ("status", "verdict", "outcome", "external_id", "collection")
@@ -170,6 +175,20 @@ class JobRow(Row):
     lease_ends_at: Mapped[datetime | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    reopened: Mapped[dict[str, Any] | None]
+    legal_hold: Mapped[bool] = mapped_column(default=False, server_default=false())
+    sampled: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Kept for training, though it is safe."""
+    review_rank: Mapped[int | None]
+    """Its place in the queue for a person: 0 is fresh, 1 the back catalogue."""
+    review_since: Mapped[datetime | None]
+    viewer: Mapped[str | None]
+    viewed_at: Mapped[datetime | None]
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.review_rank is not None
 
 
 class JobModelRow(Row):
@@ -286,6 +305,54 @@ class ModelRow(Row):
     manifest: Mapped[str]
     active: Mapped[bool] = mapped_column(default=False)
     registered_at: Mapped[datetime] = mapped_column(default=now)
+    owner: Mapped[str | None]
+    """The tenant whose decisions trained it. With none, it is the operator's."""
+
+
+class ChoiceRow(Row):
+    """A tenant's latest choice of a bundle is in use. Rolling back removes it."""
+
+    __tablename__ = "bundle_choices"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    tenant: Mapped[str] = _tenant(index=True)
+    version: Mapped[str]
+
+
+class TaskRow(Row):
+    """A worker's further work on a finished job."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (Index(None, "tenant", "kind", "bundle"),)
+
+    job_id: Mapped[str] = _job(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    bundle: Mapped[str] = mapped_column(primary_key=True)
+    tenant: Mapped[str]
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+    """While it runs, the end of its lease. None once it has ended."""
+    owner: Mapped[str | None]
+    attempts: Mapped[int]
+    result: Mapped[dict[str, Any] | None]
+
+
+class HourRow(Row):
+    __tablename__ = "hours"
+
+    tenant: Mapped[str] = _tenant(primary_key=True)
+    hour: Mapped[datetime] = mapped_column(primary_key=True)
+    result: Mapped[str] = mapped_column(primary_key=True)
+    jobs: Mapped[int]
+    seconds: Mapped[float]
+    """Of video."""
+
+
+class SessionRow(Row):
+    __tablename__ = "sessions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(ForeignKey("keys.id"))
+    expires_at: Mapped[datetime] = mapped_column(index=True)
 
 
 class WorkerRow(Row):

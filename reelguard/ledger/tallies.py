@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy.orm import Session
 
 from reelguard.ledger.database import upsert
-from reelguard.ledger.tables import TallyRow
+from reelguard.ledger.tables import HourRow, TallyRow, now
 
 
 def tally(session: Session, tenant: str, amounts: Mapping[str, float]) -> None:
@@ -15,4 +15,15 @@ def tally(session: Session, tenant: str, amounts: Mapping[str, float]) -> None:
     total = TallyRow.total + insert.excluded.total
     session.execute(
         insert.on_conflict_do_update(index_elements=["tenant", "name"], set_={"total": total})
+    )
+
+
+def tally_hour(session: Session, tenant: str, result: str, seconds: float) -> None:
+    hour = now().replace(minute=0, second=0, microsecond=0)
+    insert = upsert(session, HourRow).values(
+        tenant=tenant, hour=hour, result=result, jobs=1, seconds=seconds
+    )
+    sums = {"jobs": HourRow.jobs + 1, "seconds": HourRow.seconds + seconds}
+    session.execute(
+        insert.on_conflict_do_update(index_elements=["tenant", "hour", "result"], set_=sums)
     )

@@ -2,11 +2,12 @@
 
 from sqlalchemy.orm import Session
 
-from reelguard.job import Failure, Review, Status, outcome_of
-from reelguard.ledger.job_rows import as_job
+from reelguard.job import Failure, Reopening, Review, Status, outcome_of
+from reelguard.ledger.job_rows import LOW, as_job
 from reelguard.ledger.outbox import announce
+from reelguard.ledger.scheduling import schedule
 from reelguard.ledger.tables import DecisionRow, JobRow, ReportRow, now
-from reelguard.ledger.tallies import tally
+from reelguard.ledger.tallies import tally, tally_hour
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.webhook import JobEvent
@@ -31,6 +32,9 @@ def move(
     _changed(session, row, event)
     if event:
         tally(session, row.tenant, {f"jobs:{row.verdict or status}": 1})
+        tally_hour(
+            session, row.tenant, row.verdict or status, report.media.duration if report else 0
+        )
 
 
 def pin_policy(row: JobRow, policy: Policy) -> None:
@@ -49,11 +53,32 @@ def add_report(session: Session, row: JobRow, evidence_id: int, report: Report) 
     body = report.model_dump(mode="json")
     session.add(ReportRow(job_id=row.id, evidence_id=evidence_id, body=body))
     move(session, row, "done", report)
+    if report.verdict != "safe" or row.reopened:
+        _order_exhibits(session, row)
 
 
 def decide(session: Session, row: JobRow, review: Review) -> None:
     attach_review(session, row, review)
+    row.reopened = None
     _changed(session, row, "job.reviewed")
+
+
+def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
+    """The outcome stands until a person decides: a complaint alone takes nothing down."""
+    row.reopened = reopening.model_dump(mode="json")
+    _changed(session, row, None)
+    if row.status == "done":
+        _order_exhibits(session, row)
+
+
+def set_hold(session: Session, row: JobRow, held: bool) -> None:
+    row.legal_hold = held
+    _changed(session, row, None)
+
+
+def _order_exhibits(session: Session, row: JobRow) -> None:
+    if row.upload_kept:
+        schedule(session, row, "exhibits")
 
 
 def attach_review(session: Session, row: JobRow, review: Review) -> None:
@@ -66,15 +91,28 @@ def attach_review(session: Session, row: JobRow, review: Review) -> None:
 def _changed(session: Session, row: JobRow, event: JobEvent | None) -> None:
     before, row.outcome = row.outcome, outcome_of(row.verdict, (row.review or {}).get("decision"))
     row.revision += 1
+    _queue_for_review(row)
     _schedule_deletion(row)
     if event or row.outcome != before:
         announce(session, row, event or "job.outcome_changed", as_job(row))
 
 
+def _needs_a_person(row: JobRow) -> bool:
+    return bool(row.reopened) or (row.verdict == "review" and not row.review)
+
+
+def _queue_for_review(row: JobRow) -> None:
+    if _needs_a_person(row) and row.finished_at and not row.legal_hold:
+        row.review_rank, row.review_since = int(row.rank == LOW and not row.reopened), now()
+    else:
+        row.review_rank = row.review_since = row.viewer = None
+
+
 def _schedule_deletion(row: JobRow) -> None:
-    """A safe upload goes at once. One that waits for a worker or a person stays."""
+    """A safe upload goes at once. One that waits for a worker or a person, or is held, stays."""
     if not row.upload_kept and not row.secret_url:
         return
-    waiting = row.finished_at is None or (row.verdict == "review" and not row.review)
-    row.expiring_since = None if waiting else now()
-    row.upload_kept &= not (row.verdict == "safe" and row.outcome == "publish")
+    stays = row.finished_at is None or _needs_a_person(row) or row.legal_hold
+    row.expiring_since = None if stays else now()
+    if row.verdict == "safe" and row.outcome == "publish" and not (stays or row.sampled):
+        row.upload_kept = False

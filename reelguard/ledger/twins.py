@@ -1,23 +1,31 @@
 """What a tenant already knows about the same bytes."""
 
-from collections.abc import Iterator
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from reelguard.catalogue import Catalogue
 from reelguard.evidence import Evidence
 from reelguard.job import Review
+from reelguard.judging import shortfall
 from reelguard.ledger.database import Database
 from reelguard.ledger.tables import DecisionRow, EvidenceRow, JobRow
+from reelguard.policy import Policy
 
 MOST_TRIED = 3
 
 
-def earlier_evidence(database: Database, tenant: str, sha256: str) -> Iterator[Evidence]:
+def earlier_evidence(
+    database: Database, tenant: str, sha256: str, catalogue: Catalogue, policy: Policy
+) -> Evidence | None:
+    """From the same models, and at least as close as this policy needs."""
     query = select(EvidenceRow.gzipped_json).filter_by(tenant=tenant, sha256=sha256)
     with database.reading() as session:
         packed = session.scalars(query.order_by(EvidenceRow.id.desc()).limit(MOST_TRIED)).all()
-    return map(Evidence.unpack, packed)
+    for evidence in map(Evidence.unpack, packed):
+        same_models = {findings.model for findings in evidence.findings} == set(catalogue.models)
+        if same_models and not shortfall(evidence, policy):
+            return evidence
+    return None
 
 
 def earlier_review(session: Session, row: JobRow) -> Review | None:

@@ -57,8 +57,8 @@ class Folder:
                     yield str(path.relative_to(self._root))
 
     def discard_unfinished(self, before: float) -> None:
-        for key in (*self.keys("uploads", before), *self.keys("models", before)):
-            if key.endswith(UNFINISHED):
+        for prefix in ("uploads", "exhibits", "models"):
+            for key in [key for key in self.keys(prefix, before) if key.endswith(UNFINISHED)]:
                 self.delete(key)
 
     def ping(self) -> None:
@@ -71,7 +71,8 @@ class _NewFile:
         # A worker that has lost its lease may still be fetching the same job.
         self._path, self._unfinished = path, path.with_name(secrets.token_hex(16) + UNFINISHED)
         with naming_a_full_disk():
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+            path.parent.mkdir(exist_ok=True)
             self._file = self._unfinished.open("xb")
 
     def write(self, data: bytes) -> None:

@@ -1,8 +1,9 @@
 """What a store is."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import BinaryIO, Protocol
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from typing import IO, BinaryIO, Protocol
 
 from reelguard.settings import Settings
 
@@ -34,6 +35,13 @@ class Store(Protocol):
     def discard_unfinished(self, before: float) -> None: ...
 
     def ping(self) -> None: ...
+
+
+def copy_in(store: Store, key: str, source: IO[bytes]) -> None:
+    with closing(store.create(key)) as sink:
+        for block in iter(partial(source.read, 2**20), b""):
+            sink.write(block)
+        sink.commit()
 
 
 def open_store(settings: Settings) -> Store:

@@ -69,7 +69,7 @@ class Decoders:
         """For a plan, which falls back on the plain way if anything goes wrong."""
         # A bundle must see in serving exactly what it saw in training, and threads make H.264's
         # motion vectors differ between runs.
-        if self._needs.ticks:
+        if self._needs.ticks or self._needs.excerpts:
             return Way(on_gpu=self._on_gpu and not self._needs.motion)
         # GOPs fill the cores, but for the last. Only these two report damage from any thread.
         alone = gop.last and self._original.name in ("h264", "vp9") and not self._on_gpu

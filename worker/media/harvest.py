@@ -54,11 +54,11 @@ class Harvester:
         views = {size: render(pick.frame, display, size) for size in sizes}
         self.size = self.size or shown
         if pick.look or pick.spare:
-            detail = None
-            if needs.looks:
+            detail, places = None, self._track.edits.place(pick.start, pick.end)
+            peaks = (excerpt.peaks_in(self._track.number, places) for excerpt in needs.excerpts)
+            if needs.looks and (not needs.excerpts or any(peaks)):
                 detail = Detail(pick.frame, display).within(into.kept_bytes)
                 into.kept_bytes += detail.bytes
-            places = self._track.edits.place(pick.start, pick.end)
             look = Look(pick.start, pick.end, places, views, detail, pick.extra)
             (into.looks if pick.look else into.spares).append(look)
         for order, role in pick.parts:

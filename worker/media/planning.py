@@ -1,5 +1,6 @@
 """Chooses, from packets alone, the cheapest frames that keep the promise."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,7 +10,7 @@ from worker.media.edits import EditList
 from worker.media.frames import Frames, by_start
 from worker.media.stretch import Needs
 from worker.media.ticks import Order, Role
-from worker.media.track import Gop, Sample
+from worker.media.track import Gop, Sample, Track
 
 # The most picture left unseen between looks. Under a second, so that no whole second can hide.
 GAP = 0.995
@@ -55,6 +56,18 @@ def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order], needs: N
         looks.add(min(late, key=attrgetter("serial")))
     for before, after in pairwise(sorted(looks, key=by_start)):
         looks.update(fill(frames, before.end, after.start, GAP))
+    return plan
+
+
+def plan_excerpts(frames: Frames, track: Track, needs: Needs) -> Plan:
+    plan, latest = Plan(), -math.inf
+    for sample in frames.samples:
+        places = track.edits.place(sample.start, sample.end)
+        inside = [e for e in needs.excerpts if e.shown_in(track.number, places)]
+        due = sample.end - latest > needs.closest + 0.001
+        if inside and (due or any(e.peaks_in(track.number, places) for e in inside)):
+            plan.looks.add(sample)
+            latest = sample.start
     return plan
 
 

@@ -1,5 +1,6 @@
 """Reads one track's stretches into looks and ticks."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from worker.media.detail import MOST_BYTES
 from worker.media.frames import Frames
 from worker.media.harvest import Harvest, Harvester
 from worker.media.picking import PlanFailedError, Walk, follow
-from worker.media.planning import Plan, fill, make_plan
+from worker.media.planning import Plan, fill, make_plan, plan_excerpts
 from worker.media.scouting import Scout
 from worker.media.stretch import Look, Needs, Request, Stretch
 from worker.media.ticks import Order, order_ticks
@@ -46,7 +47,7 @@ class TrackReader:
         self._own = self._decoders.own
         self._chain: tuple[Walk, Scout] | None = None
         self._chained = False
-        self._scouting = bool(needs.looks) and not needs.every_frame
+        self._scouting = bool(needs.looks) and not (needs.every_frame or needs.excerpts)
         self._late: list[Order] = []
         self._frame_bytes = context.width * context.height * 3 // 2
         self.harvester = Harvester(track)
@@ -75,7 +76,12 @@ class TrackReader:
     def read(self, gops: Sequence[Gop]) -> Reading:
         frames, edits = Frames(gops), self._track.edits
         orders = order_ticks(frames, edits, self._needs)
-        plan = make_plan(frames, edits, orders, self._needs)
+        if self._needs.excerpts:
+            plan = plan_excerpts(frames, self._track, self._needs)
+            if not plan.looks and not self.in_order(gops):
+                return Reading(Stretch(self._track.number), ())
+        else:
+            plan = make_plan(frames, edits, orders, self._needs)
         if self.in_order(gops):
             harvest = self._read_chained(plan, gops[0])
             more = partial(_inside, harvest.spares)
@@ -115,7 +121,8 @@ class TrackReader:
         """These packets can't be decoded again, so spare pictures are kept for second looks."""
         if self._chain is None or not gop.continues:
             decoder = self._decoders.new(gop) if self._track.restartable else self._own
-            self._chain = Walk(decoder, spare_every=self._needs.closest), Scout(self._scouting)
+            spare_every = math.inf if self._needs.excerpts else self._needs.closest
+            self._chain = Walk(decoder, spare_every=spare_every), Scout(self._scouting)
         harvest, (walk, scout) = Harvest(self._needs), self._chain
         self.harvester.gather(scout.sift(walk.step(plan, gop)), harvest)
         harvest.losses += walk.damage(gop)

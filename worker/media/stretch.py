@@ -28,6 +28,28 @@ class View:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """A part of playback, or of a hidden part, and the moment in it that matters most."""
+
+    track: int
+    hidden: bool
+    start: float
+    end: float
+    peak: float
+
+    def shown_in(self, track: int, places: Sequence[Place]) -> list[Place]:
+        own = (p for p in places if track == self.track and p.hidden == self.hidden)
+        # A report's times are rounded to the millisecond.
+        return [p for p in own if p.start <= self.end + 0.001 and p.end >= self.start]
+
+    def peaks_in(self, track: int, places: Sequence[Place]) -> bool:
+        return any(
+            p.start - 0.001 <= self.peak <= max(p.start, p.end - 0.002) + 0.001
+            for p in self.shown_in(track, places)
+        )
+
+
+@dataclass(frozen=True)
 class Needs:
     looks: frozenset[int] = frozenset()
     """Views of each look, by the pixels on their longer side."""
@@ -38,6 +60,8 @@ class Needs:
     closest: float = math.inf
     """The least `every` that a request for more looks will have."""
     every_frame: bool = False
+    excerpts: tuple[Excerpt, ...] = ()
+    """Looks come from these alone, `closest` apart, and keep no promise."""
 
     @classmethod
     def of_all(cls, needs: Sequence[Self]) -> Self:
@@ -60,7 +84,7 @@ class Look:
     """When playback shows it."""
     views: dict[int, Pixels]
     detail: Detail | None
-    """Kept only if a detector takes looks."""
+    """Kept for a detector that takes looks, or at the peak of an excerpt."""
     extra: bool = False
     """The promise didn't need it: its picture is unlike the looks around it."""
 

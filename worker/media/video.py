@@ -119,6 +119,11 @@ class Video:
             video_tracks=sum(t.clock.packets > 0 and not t.cover for t in source.tracks),
         )
 
+    @property
+    def first_track(self) -> int:
+        """The number of the one that a player prefers."""
+        return next((track.number for track in self._source.tracks), 0)
+
     def coverage(self, frames_scored: int) -> Coverage:
         accounts, main = self._accounts.values(), self._main
         account = self._accounts[main.number] if main and not self._source.still else None
@@ -162,8 +167,7 @@ class Video:
                 future = (in_order if reader.in_order(gops) else pool).submit(reader.read, gops)
                 ahead.append((future, reader.weight(gops), self._source.progress))
                 while len(ahead) > AHEAD_STRETCHES * threads or (
-                    len(ahead) > threads
-                    and sum(size for _, size, _ in ahead) > AHEAD_BYTES
+                    len(ahead) > threads and sum(size for _, size, _ in ahead) > AHEAD_BYTES
                 ):
                     yield oldest()
             while ahead:

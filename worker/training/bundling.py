@@ -12,6 +12,7 @@ from reelguard.errors import InvalidError
 from reelguard.manifest import (
     MANIFEST,
     PREPROCESSING_VERSION,
+    TRAINED_ON,
     Bundle,
     Counts,
     read_manifest,
@@ -44,6 +45,7 @@ def write_bundle(
     expected = [model.score(example) for example in sample]
     with new_folder(target) as folder:
         _export(model, folder, shop)
+        (folder / TRAINED_ON).write_text("".join(sorted({f"{e.digest}\n" for e in everything})))
         draft = Bundle(
             kind="bundle",
             name=recipe.name,

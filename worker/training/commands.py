@@ -13,20 +13,25 @@ from worker.training.bundling import as_served, borrow_backbones, open_bundle, w
 from worker.training.dataset import Dataset, decode_all
 from worker.training.evaluation import Evaluation, Result, compare
 from worker.training.fitting import fit
-from worker.training.listing import classes_of, list_videos
+from worker.training.listing import Entry, classes_of, list_videos
 from worker.training.splits import for_training, require_protocol, splits
 from worker.training.testing import put_to_test
 from worker.training.tuning import initial_embedder
 from worker.training.workshop import Workshop
 
 
-def train(data: Path, recipe: Recipe, out: Path, backbones: Path | None, shop: Workshop) -> Bundle:
+def require_free(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InvalidError("bundle_exists", f"{out} already exists. Choose another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(out.parent, os.W_OK):
         raise InvalidError("cannot_write", f"{out.parent} can't be written to.")
-    dataset, classes, (borrowed,) = _prepare(data, [recipe], backbones, shop)
+
+
+def train(
+    entries: Sequence[Entry], recipe: Recipe, out: Path, backbones: Path | None, shop: Workshop
+) -> Bundle:
+    dataset, classes, (borrowed,) = _prepare(entries, [recipe], backbones, shop)
     split = for_training(dataset.examples)
     model = fit(recipe, classes, split, borrowed, shop)
     return write_bundle(model, split, len(dataset.unreadable), out, shop)
@@ -39,7 +44,7 @@ def cross_validate(
         raise InvalidError("invalid_recipe", "Two of the recipes have the same name.")
     for recipe in recipes:
         require_protocol(recipe.protocol)
-    dataset, classes, borrowed = _prepare(data, recipes, backbones, shop)
+    dataset, classes, borrowed = _prepare(list_videos(data), recipes, backbones, shop)
     folds = {
         protocol: list(splits(dataset.examples, protocol))
         for protocol in {r.protocol for r in recipes}
@@ -69,10 +74,9 @@ def try_bundle(data: Path, folder: Path, shop: Workshop) -> Evaluation:
 
 
 def _prepare(
-    data: Path, recipes: Sequence[Recipe], backbones: Path | None, shop: Workshop
+    entries: Sequence[Entry], recipes: Sequence[Recipe], backbones: Path | None, shop: Workshop
 ) -> tuple[Dataset, tuple[str, ...], list[dict[str, Embedder]]]:
     """Whatever can go wrong does so before the hours of decoding."""
-    entries = list_videos(data)
     classes_of({entry.label for entry in entries})
     borrowed = [borrow_backbones(backbones, recipe) if backbones else {} for recipe in recipes]
     if not backbones:

@@ -1,9 +1,6 @@
 """Labelled videos, from a folder for each class or from a CSV."""
 
-import csv
-import io
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +8,7 @@ from pathlib import Path
 from reelguard.errors import InvalidError
 from reelguard.folders import walk
 from reelguard.manifest import SAFE
+from reelguard.spreadsheets import find_columns, read_rows
 
 _HEADINGS = {
     "path": r"((video|clip|file)[ _-]?)?(path|file|filename|file[ _-]name)s?|(video|clip)s?",
@@ -56,7 +54,7 @@ def _from_folders(data: Path) -> Iterator[Entry]:
 
 
 def _from_csv(data: Path) -> Iterator[Entry]:
-    rows = _rows(data)
+    rows = read_rows(data.read_bytes(), str(data), _columns)
     at = next((n for n, (_, row) in enumerate(rows) if _columns(row)), None)
     # A first row that names no file is a header too, of words that aren't known.
     if at is None and any(any(row[3:]) for _, row in rows) | any(
@@ -74,37 +72,9 @@ def _from_csv(data: Path) -> Iterator[Entry]:
         yield Entry(path, *(_label(cells.get(name, "")) for name in ("label", "group", "fold")))
 
 
-def _rows(data: Path) -> list[tuple[int, list[str]]]:
-    """The rows that aren't blank, with their line numbers."""
-    try:
-        text = data.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise _invalid(f"{data} must be saved as CSV, in UTF-8.") from None
-    text = re.sub(r"(?i)\Asep=.", "", text)
-
-    def split(delimiter: str) -> list[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        cells = ([cell.strip() for cell in row] for row in reader)
-        return [(reader.line_num, row) for row in cells if any(row)]
-
-    try:
-        # The delimiter is the one that gives a header, or else splits the most rows.
-        return max(
-            map(split, ",;\t|"),
-            key=lambda rows: (any(_columns(r) for _, r in rows), sum(len(r) > 1 for _, r in rows)),
-        )
-    except csv.Error as error:
-        raise _invalid(f"{data} is not a CSV: {error}") from None
-
-
 def _columns(row: list[str]) -> dict[str, int]:
     """Where each column is, if this row is the header."""
-    found = {
-        name: index
-        for name, pattern in _HEADINGS.items()
-        for index, cell in reversed(list(enumerate(row)))
-        if re.fullmatch(pattern, cell.lower())
-    }
+    found = find_columns(row, _HEADINGS)
     return found if {"path", "label"} <= found.keys() else {}
 
 

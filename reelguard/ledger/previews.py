@@ -1,0 +1,57 @@
+"""How a policy that isn't saved yet would have judged one tenant's recent jobs."""
+
+from sqlalchemy import func, select
+
+from reelguard.evidence import Evidence
+from reelguard.judging import judge
+from reelguard.ledger.ledger import Ledger
+from reelguard.ledger.tables import EvidenceRow, JobRow, ReportRow
+from reelguard.policy import Policy
+from reelguard.report import Report, Verdict
+from reelguard.values import Value
+
+MOST_JOBS, SEARCHED_JOBS = 200, 5000
+# Of packed evidence: some fifty hours of lectures, and a second or two of work.
+MOST_BYTES = 2 * 2**20
+
+
+class Change(Value):
+    job_id: str
+    name: str
+    before: Verdict
+    after: Verdict
+
+
+class Preview(Value):
+    jobs: int
+    """The latest that were judged under a policy of this name, or under any if there are none."""
+    changes: list[Change]
+    estimated: int
+    """Jobs at which this policy would have looked closer, so their verdict is an estimate."""
+
+
+class Previews(Ledger):
+    def of(self, policy: Policy) -> Preview:
+        name = func.coalesce(JobRow.filename, JobRow.external_id, JobRow.url, JobRow.id)
+        recent = select(JobRow.id, name, JobRow.verdict, JobRow.policy["name"].as_string())
+        recent = recent.filter_by(tenant=self.tenant, status="done").order_by(JobRow.id.desc())
+        stored = select(EvidenceRow.gzipped_json).join(ReportRow).order_by(ReportRow.id.desc())
+        changes, jobs, estimated, size = [], 0, 0, 0
+        with self._database.reading() as session:
+            rows = session.execute(recent.limit(SEARCHED_JOBS)).all()
+            own = [row for row in rows if row[3] == policy.name]
+            for job_id, shown, before, _ in (own or rows)[:MOST_JOBS]:
+                packed = session.scalar(stored.where(ReportRow.job_id == job_id).limit(1))
+                if packed is None or size > MOST_BYTES:
+                    continue
+                report = judge(Evidence.unpack(packed), policy)
+                jobs, size = jobs + 1, size + len(packed)
+                estimated += any(reason.code == "needs_rescan" for reason in report.reasons)
+                if before and (after := _by_what_was_seen(report)) != before:
+                    changes.append(Change(job_id=job_id, name=shown, before=before, after=after))
+        return Preview(jobs=jobs, changes=changes, estimated=estimated)
+
+
+def _by_what_was_seen(report: Report) -> Verdict:
+    held = any(reason.code != "needs_rescan" for reason in report.reasons)
+    return report.verdict if held else "safe"

@@ -1,0 +1,148 @@
+"""One tenant's queue for people, and their decisions."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import Select, func, or_, select, tuple_
+
+from reelguard.errors import ConflictError, HeldError
+from reelguard.job import Job, Reopening, Review, Ruling, Status
+from reelguard.ledger.job_rows import LOW, as_job, held_digests, job_row, require_status
+from reelguard.ledger.ledger import Ledger, Page, Paging
+from reelguard.ledger.scheduling import NO_BUNDLE
+from reelguard.ledger.tables import DecisionRow, JobRow, TaskRow, now
+from reelguard.ledger.transitions import decide, reopen
+
+ENDED: tuple[Status, ...] = ("done", "failed", "cancelled")
+# For this long after one reviewer opens a job, others are sent to the next.
+VIEWING = timedelta(minutes=3)
+BATCH = 100
+
+ExhibitState = Literal["none", "pending", "failed", "ready"]
+
+
+@dataclass(frozen=True)
+class Waiting:
+    collection: str | None
+    fresh: int
+    jobs: int
+
+
+class Reviews(Ledger):
+    def page(self, collection: str | None, paging: Paging) -> Page[Job]:
+        """Fresh uploads and complaints before the back catalogue, and the oldest first."""
+        query = self._queue(collection, paging.cursor).limit(paging.limit + 1)
+        with self._database.reading() as session:
+            jobs = [as_job(row) for row in session.scalars(query)]
+        cursor = jobs[-2].id if len(jobs) > paging.limit else None
+        return Page(items=tuple(jobs[: paging.limit]), next_cursor=cursor)
+
+    def waiting(self) -> list[Waiting]:
+        """By collection, the largest first."""
+        fresh = func.count().filter(JobRow.review_rank == 0)
+        query = select(JobRow.collection, fresh, func.count()).filter_by(tenant=self.tenant)
+        query = query.where(JobRow.review_rank >= 0).group_by(JobRow.collection)
+        with self._database.reading() as session:
+            return sorted((Waiting(*row) for row in session.execute(query)), key=lambda w: -w.jobs)
+
+    def next(self, collection: str | None, after: str | None) -> str | None:
+        """The first job that nobody else has open. `after` skips, and wraps round."""
+        free = or_(
+            JobRow.viewer.is_(None),
+            JobRow.viewer == self._actor,
+            JobRow.viewed_at < now() - VIEWING,
+        )
+        with self._database.writing() as session:
+            for cursor in dict.fromkeys([after, None]):
+                query = self._queue(collection, cursor).where(free).limit(1)
+                if row := session.scalar(query.with_for_update(skip_locked=True)):
+                    row.viewer, row.viewed_at = self._actor, now()
+                    return row.id
+        return None
+
+    def other_viewer(self, job_id: str) -> str | None:
+        with self._database.reading() as session:
+            row = job_row(session, self.tenant, job_id, lock=False)
+            recent = row.viewed_at and row.viewed_at > now() - VIEWING
+            return row.viewer if recent and row.viewer != self._actor else None
+
+    def decide(self, job_id: str, ruling: Ruling, by: str, revision: int | None = None) -> Job:
+        """With `revision`, only if the job is still as the reviewer saw it."""
+        with self._doing(f"job.reviewed.{ruling.decision}", job_id) as session:
+            row = job_row(session, self.tenant, job_id)
+            require_status(row, ENDED, "reviewed")
+            if revision not in (None, row.revision):
+                raise ConflictError("job_changed", _what_changed(as_job(row)))
+            decide(session, row, _review(ruling, by))
+            return as_job(row)
+
+    def decide_all(self, collection: str, queued_before: datetime, ruling: Ruling, by: str) -> int:
+        """Not those that were queued later, or that someone has decided meanwhile."""
+        query = self._queue(collection, None).where(JobRow.review_since <= queued_before)
+        count = 0
+        while True:
+            with self._database.writing() as session:
+                rows = session.scalars(query.limit(BATCH).with_for_update()).all()
+                for row in rows:
+                    decide(session, row, _review(ruling, by))
+                    self._audit(session, f"job.reviewed.{ruling.decision}", row.id)
+            if not rows:
+                return count
+            count += len(rows)
+
+    def reopen(self, job_id: str, note: str, by: str) -> Job:
+        with self._doing("job.reopened", job_id) as session:
+            row = job_row(session, self.tenant, job_id)
+            require_status(row, ENDED, "reopened")
+            reopen(session, row, Reopening(note=note, by=by, at=now()))
+            return as_job(row)
+
+    def decisions(self, job_id: str) -> list[Review]:
+        query = select(DecisionRow.body).filter_by(tenant=self.tenant, job_id=job_id)
+        with self._database.reading() as session:
+            return [Review(**body) for body in session.scalars(query.order_by(DecisionRow.id))]
+
+    def exhibit_state(self, job_id: str) -> ExhibitState:
+        with self._database.reading() as session:
+            row = job_row(session, self.tenant, job_id, lock=False)
+            twin = held_digests(self.tenant).where(JobRow.sha256 == row.sha256).limit(1)
+            if row.legal_hold or session.scalar(twin):
+                raise HeldError("viewed")
+            task = session.get(TaskRow, (job_id, "exhibits", NO_BUNDLE))
+            if task is None or not row.upload_kept or row.status != "done":
+                return "none"
+            return "pending" if task.due_at else "failed" if task.result is None else "ready"
+
+    def note_unblurring(self, job_id: str, what: str) -> None:
+        with self._database.writing() as session:
+            self._audit(session, f"job.unblurred.{what}", job_id)
+
+    def _queue(self, collection: str | None, after: str | None) -> Select[JobRow]:
+        query = select(JobRow).where(JobRow.tenant == self.tenant, JobRow.review_rank >= 0)
+        if collection:
+            query = query.filter_by(collection=collection)
+        if after:
+            query = query.where(
+                tuple_(JobRow.review_rank, JobRow.id) > (self._rank_of(after), after)
+            )
+        return query.order_by(JobRow.review_rank, JobRow.id)
+
+    def _rank_of(self, job_id: str) -> int:
+        """Or the one that it had, if it has left the queue."""
+        with self._database.reading() as session:
+            row = session.scalar(select(JobRow).filter_by(tenant=self.tenant, id=job_id))
+            if row is None:
+                return 0
+            return int(row.rank == LOW) if row.review_rank is None else row.review_rank
+
+
+def _review(ruling: Ruling, by: str) -> Review:
+    return Review(**{name: getattr(ruling, name) for name in Ruling.model_fields}, by=by, at=now())
+
+
+def _what_changed(job: Job) -> str:
+    if job.review and not job.awaits_review:
+        verb = {"approve": "approved", "reject": "rejected"}[job.review.decision]
+        return f"{job.review.by} has {verb} this since you opened it. Your decision was not saved."
+    return "The job has changed since you opened it. Your decision was not saved."

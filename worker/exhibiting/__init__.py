@@ -1,0 +1,1 @@
+"""Frames and clips of what was found, for a reviewer."""

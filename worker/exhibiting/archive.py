@@ -1,0 +1,72 @@
+"""Reads a video again, on the same timeline as its report, for the moments that were chosen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from io import BytesIO
+from zipfile import ZipFile
+
+from reelguard.exhibits import INDEX, Exhibit, ExhibitList, member_name
+from reelguard.report import Report, Segment
+from reelguard.values import WHOLE_PICTURE
+from worker.exhibiting.choosing import choose_excerpts, choose_overview
+from worker.exhibiting.encoding import CLIP_RATE, as_clip, as_jpeg, blurred
+from worker.media.display import Pixels
+from worker.media.sound import Sound
+from worker.media.stretch import Excerpt, Look, Needs
+from worker.media.video import Video
+
+CLIP_SIZE, FRAME_SIZE = 640, 1280
+
+
+@dataclass
+class _Take:
+    excerpt: Excerpt
+    segments: list[Segment]
+    jpegs: dict[float, bytes] = field(default_factory=dict)
+    frame: Pixels | None = None
+    end: float = 0
+
+    def add(self, track: int, look: Look) -> None:
+        for place in self.excerpt.shown_in(track, look.places):
+            self.jpegs[place.start] = as_jpeg(look.views[CLIP_SIZE])
+            self.end = min(max(self.end, place.end), self.excerpt.end)
+            if look.detail and self.excerpt.peaks_in(track, [place]):
+                self.frame = look.closer(FRAME_SIZE, WHOLE_PICTURE)
+            elif self.frame is None:
+                self.frame = look.views[CLIP_SIZE]
+
+
+def make_archive(video: Video, report: Report, pulse: Callable[[], None]) -> bytes:
+    chosen = choose_excerpts(report) or choose_overview(report, video.first_track)
+    takes = [_Take(*pair) for pair in sorted(chosen.items(), key=lambda pair: pair[0].peak)]
+    sounds = _film(video, takes)
+    file, exhibits = BytesIO(), list[Exhibit]()
+    with ZipFile(file, "w") as archive:
+        for take in takes:
+            if take.frame is None:
+                continue
+            pulse()
+            number, (height, width), excerpt = len(exhibits), take.frame.shape[:2], take.excerpt
+            start, end = excerpt.start, max(excerpt.start, take.end)
+            clip = as_clip(take.jpegs, start, end, {} if excerpt.hidden else sounds)
+            archive.writestr(member_name(number, "clip"), clip)
+            archive.writestr(member_name(number, "frame"), as_jpeg(take.frame))
+            archive.writestr(member_name(number, "blurred"), blurred(take.frame))
+            about = {"start": start, "end": end, "width": width, "height": height}
+            exhibits.append(
+                Exhibit(number=number, at=excerpt.peak, segments=take.segments, **about)
+            )
+        archive.writestr(INDEX, ExhibitList(items=exhibits).model_dump_json())
+    return file.getvalue()
+
+
+def _film(video: Video, takes: list[_Take]) -> dict[int, Sound]:
+    excerpts, sounds = tuple(take.excerpt for take in takes), dict[int, Sound]()
+    heard = {n for excerpt in excerpts for n in range(int(excerpt.start), int(excerpt.end) + 1)}
+    needs = Needs(frozenset([CLIP_SIZE]), sound=True, closest=1 / CLIP_RATE, excerpts=excerpts)
+    for stretch in video.stretches(needs):
+        sounds |= {sound.second: sound for sound in stretch.sounds if sound.second in heard}
+        for look in stretch.looks:
+            for take in takes:
+                take.add(stretch.track, look)
+    return sounds
