@@ -129,6 +129,26 @@ class Server:
         view.http = self.client(view.key)
         return view
 
+    def as_role(self, role, name="Reviewer"):
+        """This tenant as a new key of that role sees it."""
+        view = copy.copy(self)
+        view.key = self.http.post("/v1/keys", json={"name": name, "role": role}).json()["key"]
+        view.http = self.client(view.key)
+        return view
+
+    def exhibits(self, job):
+        """Once a worker has made them."""
+
+        def made():
+            answer = self.http.get(f"/v1/jobs/{job['id']}/exhibits")
+            assert answer.is_success or answer.json()["code"] == "exhibits_pending", answer.text
+            return answer.is_success and answer
+
+        return eventually(made).json()["items"]
+
+    def audited(self):
+        return [(x["action"], x["subject"]) for x in self.http.get("/v1/audit").json()["items"]]
+
     def stop(self, how=signal.SIGTERM):
         for process in (self.process, *self.celery):
             process.send_signal(how)
@@ -180,14 +200,14 @@ class Server:
     def upload_of(self, job):
         return self.data_dir / "uploads" / "default" / job["id"]
 
-    def uploads(self):
+    def uploads(self, prefix="uploads"):
         """The names of the files that are in storage."""
         if url := self.environment.get("REELGUARD_STORAGE_URL"):
             config = {k.lower(): v for k, v in self.environment.items() if k.startswith("AWS_")}
             options = {"allow_http": config.pop("aws_allow_http") == "true"}
             store = S3Store.from_url(url, config=config, client_options=options)
-            return {Path(x["path"]).name for x in store.list("uploads").collect()}
-        return {path.name for path in (self.data_dir / "uploads").glob("*/*")}
+            return {Path(x["path"]).name for x in store.list(prefix).collect()}
+        return {path.name for path in (self.data_dir / prefix).glob("*/*")}
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Key, Role, find_key
 from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.policies import Policies
+from reelguard.ledger.reviews import Reviews
 
 MOST_JSON_BYTES = 2**20
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
@@ -45,6 +46,10 @@ class Caller:
     def jobs(self) -> Jobs:
         return self.ledger(Jobs)
 
+    @property
+    def reviews(self) -> Reviews:
+        return self.ledger(Reviews)
+
     @cached_property
     def policies(self) -> Policies:
         service = self.service
@@ -71,19 +76,23 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             request.state.caller = caller = await _authenticate(request)
-            roles = (self.openapi_extra or {}).get("x-roles", ["admin"])
-            if caller.key.role not in roles:
-                raise HttpError(403, "forbidden", f"This needs the role {' or '.join(roles)}.")
+            require_role(self, caller.key)
             # A new job is counted once its priority is known.
             if self.name != "create_job":
                 caller.service.admission.count_request(caller.key.id, "other")
             # PostgreSQL can't even look for a NUL.
             if "\0" in request.scope["path"]:
                 raise HTTPException(404)
-            response = await handle(_bounded(request) if self.body_field else request)
-            return _tagged(request, response) if request.method == "GET" else response
+            response = await handle(bounded(request) if self.body_field else request)
+            return tagged(request, response) if request.method == "GET" else response
 
         return guarded
+
+
+def require_role(route: APIRoute, key: Key) -> None:
+    roles = (route.openapi_extra or {}).get("x-roles", ["admin"])
+    if key.role not in roles:
+        raise HttpError(403, "forbidden", f"This needs the role {' or '.join(roles)}.")
 
 
 def guarded_router(subject: str) -> APIRouter:
@@ -106,7 +115,7 @@ async def _authenticate(request: Request) -> Caller:
     return Caller(service, key)
 
 
-def _bounded(request: Request) -> Request:
+def bounded(request: Request) -> Request:
     """FastAPI's own limit answers in plain text, where callers expect a problem document."""
     size = 0
 
@@ -121,7 +130,9 @@ def _bounded(request: Request) -> Request:
     return Request(request.scope, receive)
 
 
-def _tagged(request: Request, response: Response) -> Response:
+def tagged(request: Request, response: Response) -> Response:
+    if "cache-control" in response.headers:
+        return response
     tag = f'"{hashlib.blake2b(response.body, digest_size=16).hexdigest()}"'
     if tag in request.headers.get("if-none-match", ""):
         response = Response(status_code=304)

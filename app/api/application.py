@@ -4,7 +4,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from app.api import health, jobs, models, policies, tenant, webhooks
+from app.api import health, jobs, models, policies, reviews, tenant, webhooks
+from app.api.endings import Endings
 from app.api.problems import Problem, answer_with_problems
 from app.api.service import Service
 
@@ -20,8 +21,9 @@ def create_app(service: Service) -> FastAPI:
         root_path=service.settings.root_path,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.endings = service, Endings(service.database)
     routers = [jobs.router, policies.router, models.router, webhooks.router, webhooks.deliveries]
+    routers += [reviews.of_a_job, reviews.queue]
     for router in (*routers, tenant.keys, tenant.audit, tenant.stats, health.router):
         app.include_router(router)
     answer_with_problems(app)

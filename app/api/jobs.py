@@ -1,22 +1,21 @@
 """The job routes."""
 
-from contextlib import suppress
+from collections import Counter
 from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from app.api.access import ANY_ROLE, CallerDep, guarded_router, open_to
 from app.api.options import submission_schema
 from app.api.problems import problems
 from app.api.submission import Submission
 from app.api.waiting import WaiterDep
-from reelguard.errors import InvalidError, NotFoundError
-from reelguard.job import Decision, Job, Review, Text
+from reelguard.errors import ConflictError, HeldError, InvalidError, NotFoundError
+from reelguard.job import Job, Text
 from reelguard.ledger.job_filter import JobFilter
 from reelguard.ledger.ledger import Page
-from reelguard.ledger.tables import now
 from reelguard.outbound.guard import refuse_early
 from reelguard.report import Report
 from reelguard.retention import erase, tidy
@@ -37,15 +36,6 @@ class Rejudging(Value):
     model_config = ConfigDict(json_schema_extra={"examples": [{"policy": "strict"}]})
 
     policy: Text
-
-
-class Reviewing(Value):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"decision": "approve", "note": "A sculpture."}]}
-    )
-
-    decision: Decision
-    note: str = Field("", max_length=4000)
 
 
 class Reports(Value):
@@ -84,16 +74,20 @@ def list_jobs(caller: CallerDep, wanted: Annotated[JobFilter, Query()]) -> Page[
     return caller.jobs.page(wanted)
 
 
-@router.delete("")
+@router.delete("", responses=problems(409))
 def erase_jobs(caller: CallerDep, external_id: Annotated[Text, Query(min_length=1)]) -> Erased:
-    """Erase every job that has this `external_id`."""
-    count = 0
-    while found := caller.jobs.page(JobFilter(external_id=external_id)).items:
-        for job in found:
-            with suppress(NotFoundError):
-                erase(caller.service, caller.jobs, job.id)
-                count += 1
-    return Erased(erased=count)
+    """Erase every job that has this `external_id`. If any is held, the rest are still erased."""
+    results = Counter[str]()
+    for job in caller.jobs.all(JobFilter(external_id=external_id)):
+        try:
+            erase(caller.service, caller.jobs, job.id)
+            results["erased"] += 1
+        except (NotFoundError, HeldError) as error:
+            results[error.code] += 1
+    if held := results["legal_hold"]:
+        message = f"{held} of these jobs are under a legal hold. {results['erased']} were erased."
+        raise ConflictError("legal_hold", message)
+    return Erased(erased=results["erased"])
 
 
 @router.get("/{job_id}", openapi_extra=ANY_ROLE)
@@ -160,17 +154,22 @@ def rejudge_job(
         tidy(caller.service, caller.key.tenant, job)
     else:
         response.status_code = 202
-        caller.service.wake_workers()
+    caller.service.wake_workers()
     return job
 
 
-@router.post("/{job_id}/review", responses=_CHANGING, openapi_extra=open_to("review"))
-def review_job(job_id: str, body: Reviewing, caller: CallerDep) -> Job:
-    """A person's decision, which outranks the verdict."""
-    return caller.jobs.review(job_id, Review(**dict(body), by=caller.key.name, at=now()))
+@router.put("/{job_id}/hold")
+def hold_job(job_id: str, caller: CallerDep) -> Job:
+    """A legal hold: until it is lifted the video is not expired, erased, viewed or trained on."""
+    return caller.jobs.set_hold(job_id, True)
 
 
-@router.delete("/{job_id}", status_code=204)
+@router.delete("/{job_id}/hold")
+def release_job(job_id: str, caller: CallerDep) -> Job:
+    return caller.jobs.set_hold(job_id, False)
+
+
+@router.delete("/{job_id}", status_code=204, responses=problems(409))
 def erase_job(job_id: str, caller: CallerDep) -> None:
     """Erase the job with all that was derived from it, stopping it if it is running."""
     erase(caller.service, caller.jobs, job_id)

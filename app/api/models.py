@@ -1,7 +1,13 @@
-"""The models route."""
+"""The model routes."""
+
+from pydantic import Field
 
 from app.api.access import ANY_ROLE, CallerDep, guarded_router
+from app.api.problems import problems
+from reelguard.comparing import Contest
 from reelguard.evidence import Model
+from reelguard.ledger.bundles import Bundles
+from reelguard.ledger.lessons import Comparison, Lessons
 from reelguard.ledger.models import Models
 from reelguard.manifest import Manifest
 from reelguard.nudenet import NUDITY_LABELS, nudenet_model
@@ -22,11 +28,55 @@ class ModelList(Value):
     items: list[ListedModel]
 
 
+class Sampling(Value):
+    keep_safe: float = Field(ge=0, le=1, strict=True)
+    """The share of safe uploads that are kept for training, for as long as any other upload."""
+
+
 @router.get("", openapi_extra=ANY_ROLE)
 def list_models(caller: CallerDep) -> ModelList:
     on = caller.service.settings.nudity
     items = [ListedModel(**dict(nudenet_model()), active=on, labels=NUDITY_LABELS, manifest=None)]
-    for manifest, active in Models(caller.service.database).all():
+    for manifest, active in Models(caller.service.database).all(caller.key.tenant):
         about = dict(manifest.model)
         items.append(ListedModel(**about, active=active, labels=manifest.labels, manifest=manifest))
     return ModelList(items=items)
+
+
+@router.post("/rollback", responses=problems(409))
+def roll_back_model(caller: CallerDep) -> ModelList:
+    """Undo this tenant's latest activation."""
+    caller.ledger(Bundles).roll_back(caller.service.settings.nudity)
+    return list_models(caller)
+
+
+@router.get("/sampling")
+def get_sampling(caller: CallerDep) -> Sampling:
+    return Sampling(keep_safe=caller.ledger(Lessons).keep_safe())
+
+
+@router.put("/sampling", responses=problems(413, 415))
+def set_sampling(body: Sampling, caller: CallerDep) -> Sampling:
+    caller.ledger(Lessons).set_keep_safe(body.keep_safe)
+    return body
+
+
+@router.post("/{version}/activate", responses=problems(409))
+def activate_model(version: str, caller: CallerDep) -> ModelList:
+    """Use this bundle for this tenant's jobs, from the next one on."""
+    caller.ledger(Bundles).activate(version, caller.service.settings.nudity)
+    return list_models(caller)
+
+
+@router.post("/{version}/comparison", status_code=202)
+def start_comparison(version: str, caller: CallerDep) -> Comparison:
+    """Have this bundle and the live one examine decided videos that neither was trained on."""
+    contest = Contest(caller.service, caller.ledger(Lessons), version)
+    if contest.start():
+        caller.service.wake_workers()
+    return contest.standing()
+
+
+@router.get("/{version}/comparison")
+def get_comparison(version: str, caller: CallerDep) -> Comparison:
+    return Contest(caller.service, caller.ledger(Lessons), version).standing()

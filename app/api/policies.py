@@ -9,6 +9,7 @@ from pydantic import Field
 from app.api.access import ANY_ROLE, CallerDep, guarded_router
 from app.api.problems import problems
 from reelguard.errors import InvalidError
+from reelguard.ledger.previews import Preview, Previews
 from reelguard.policy import BUILT_IN, Policy
 from reelguard.values import Value
 
@@ -48,6 +49,13 @@ def create_policy(
     caller.policies.save(document.policy, replace=False)
     response.headers["Location"] = f"{request.url_for('list_policies').path}/{quote(document.name)}"
     return PolicyDocument.of(document.policy)
+
+
+@router.post("/preview", responses=problems(413, 415))
+def preview_policy(document: PolicyDocument, caller: CallerDep) -> Preview:
+    """How this policy would have judged the recent jobs. Nothing is saved."""
+    document.require_known_labels(caller.policies.catalogue)
+    return caller.ledger(Previews).of(document.policy)
 
 
 @router.get("/{name}", openapi_extra=ANY_ROLE)

@@ -52,6 +52,7 @@ class HttpError(errors.ReelguardError):
 _STATUSES = {
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
+    errors.HeldError: 409,
     errors.TooLargeError: 413,
     errors.DiskFullError: 507,
 }
@@ -70,7 +71,7 @@ def answer_with_problems(app: FastAPI) -> None:
 
 
 async def _answer(request: Request, raised: Exception) -> Response:
-    error = _as_http_error(raised)
+    error = as_http_error(raised)
     title = HTTPStatus(error.status).phrase
     problem = Problem(
         title=title,
@@ -82,7 +83,7 @@ async def _answer(request: Request, raised: Exception) -> Response:
     return Response(problem.model_dump_json(), error.status, error.headers, MEDIA_TYPE)
 
 
-def _as_http_error(error: Exception) -> HttpError:
+def as_http_error(error: Exception) -> HttpError:
     match error:
         case HttpError():
             return error

@@ -20,15 +20,16 @@ class Waiter:
     seconds: float
 
     async def job(self, job_id: str) -> Job:
-        started = time.monotonic()
-        while True:
-            job = await run_in_threadpool(self.caller.jobs.get, job_id)
-            waited = time.monotonic() - started
-            over = job.ended or waited >= self.seconds or self.caller.service.stopping()
-            if over or await self.request.is_disconnected():
-                return job
-            # The delay that polling adds stays a small share of the job's own time.
-            await asyncio.sleep(min(max(0.02, waited / 20), 0.5, self.seconds - waited))
+        deadline = time.monotonic() + self.seconds
+        job = await run_in_threadpool(self.caller.jobs.get, job_id)
+        if job.ended or not self.seconds:
+            return job
+        with self.request.app.state.endings.of(job_id) as ended:
+            while not ended.done() and (left := deadline - time.monotonic()) > 0:
+                await asyncio.wait([ended], timeout=min(left, 0.5))
+                if self.caller.service.stopping() or await self.request.is_disconnected():
+                    break
+        return await run_in_threadpool(self.caller.jobs.get, job_id)
 
 
 async def _waiter(

@@ -24,7 +24,7 @@ def migrate(data_dir: DataDir = None) -> None:
 
 @keys.command("create")
 def create_key(
-    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "unnamed",
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "",
     role: Literal["submit", "review", "admin"] = "submit",
     tenant: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
     data_dir: DataDir = None,
@@ -34,7 +34,9 @@ def create_key(
 
     secret = new_secret()
     with usage_errors():
-        Keys(_open(data_dir).database, tenant).add(secret, name, role)
+        Keys(_open(data_dir).database, tenant).add(
+            secret, name or "unnamed" * (role != "review"), role
+        )
     print(secret)
 
 
@@ -70,19 +72,17 @@ def activate_models(
 ) -> None:
     """Register these, and make them the active ones. Workers take them up before their next job."""
     from app.cli.models import with_model_folders
-    from reelguard.registry import activate
 
     with usage_errors():
-        activate(_open(data_dir), with_model_folders(load_settings(models=names)).models)
+        _activate(_open(data_dir), with_model_folders(load_settings(models=names)).models)
 
 
 @models.command("deactivate")
 def deactivate_models(data_dir: DataDir = None) -> None:
     """Go back to NudeNet alone."""
-    from reelguard.registry import activate
 
     with usage_errors():
-        activate(_open(data_dir), [])
+        _activate(_open(data_dir), ())
 
 
 @models.command("list")
@@ -95,6 +95,15 @@ def list_models(data_dir: DataDir = None) -> None:
             print(
                 manifest.model.version, "active" if active else "inactive", manifest.name, sep="\t"
             )
+
+
+def _activate(installation: "Installation", folders: tuple[str, ...]) -> None:
+    from reelguard.ledger.models import Models
+    from reelguard.registry import activate
+
+    activate(installation, folders)
+    if tenants := Models(installation.database).choosers():
+        print(f"These keep the bundle that they chose, until they roll back: {', '.join(tenants)}")
 
 
 def _open(data_dir: Path | None) -> "Installation":

@@ -2,23 +2,66 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from app.cli.terminal import Terminal, show_table
+from reelguard.comparing import Contest
 from reelguard.errors import InvalidError
+from reelguard.installation import Installation
+from reelguard.ledger.lessons import Lessons
+from reelguard.manifest import Bundle
 from reelguard.recipe import Recipe
+from reelguard.registry import register
 from reelguard.settings import Settings
 from worker.runtimes.network import uses_cuda
 from worker.training import commands
 from worker.training.cache import Cache
 from worker.training.evaluation import MEASURES, Evaluation
+from worker.training.listing import list_videos
 from worker.training.page import render_page
+from worker.training.reviews import gather_lessons
 from worker.training.workshop import Workshop
 
 
 def train(
     data: Path, recipe: Recipe, out: Path, backbones: Path | None, settings: Settings
 ) -> None:
-    bundle = commands.train(data, recipe, out, backbones, _workshop(settings))
+    commands.require_free(out)
+    _show_training(commands.train(list_videos(data), recipe, out, backbones, _workshop(settings)))
+    print(f"Use it with:\n  reelguard serve --model {out}")
+
+
+def train_from_reviews(
+    tenant: str,
+    recipe: Recipe,
+    out: Path,
+    backbones: Path | None,
+    settings: Settings,
+    keep_cache: bool,
+) -> None:
+    commands.require_free(out)
+    if not settings.database_url and not (settings.data_dir / "reelguard.db").exists():
+        raise InvalidError("invalid_data", f"{settings.data_dir} is no service's --data-dir.")
+    installation = Installation.open(settings)
+    installation.database.migrate()
+    lessons = Lessons(installation.database, tenant)
+    # A cache that stayed would keep pictures of videos that are later erased or held.
+    with TemporaryDirectory(prefix="reelguard-reviews-") as folder:
+        cache = {} if keep_cache else {"cache_dir": Path(folder, "cache")}
+        shop = _workshop(settings.model_copy(update=cache))
+        entries = gather_lessons(installation, lessons, Path(folder), shop.reporter)
+        _show_training(commands.train(entries, recipe, out, backbones, shop))
+    version = register(installation, out, tenant).model.version
+    count = Contest(installation, lessons, version).start()
+    print(
+        f"It is registered as {version}, and is not active yet. The workers are comparing it with"
+    )
+    print(
+        f"the live models on {count} decisions that it hasn't seen: open Models in the dashboard."
+    )
+
+
+def _show_training(bundle: Bundle) -> None:
     rows = [
         [name, *(_percent(getattr(metrics, measure)) for measure in MEASURES)]
         for name, metrics in bundle.validation.items()
@@ -29,8 +72,7 @@ def train(
     left_out = (
         f", leaving out {bundle.data.unreadable} unreadable" if bundle.data.unreadable else ""
     )
-    print(f"Trained on {sum(bundle.data.training.values())} videos{left_out}. Use it with:")
-    print(f"  reelguard serve --model {out}")
+    print(f"Trained on {sum(bundle.data.training.values())} videos{left_out}.")
 
 
 def evaluate(

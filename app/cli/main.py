@@ -29,9 +29,7 @@ Models = Annotated[
     ),
 ]
 Nudity = Annotated[bool | None, typer.Option(help="Whether NudeNet runs.", show_default="on")]
-Data = Annotated[
-    Path, typer.Argument(help="A folder for each class, or a CSV of path, label, group.")
-]
+_DATA = typer.Argument(help="A folder for each class, or a CSV of path, label, group.")
 Changes = Annotated[
     list[str] | None, typer.Option("--set", help="Change the recipe, as in size=112. Repeatable.")
 ]
@@ -97,9 +95,40 @@ def scan(
 
 
 @cli.command()
+def submit(
+    source: Annotated[
+        Path, typer.Argument(help="A folder, or a CSV of url, external_id, policy; - reads it in.")
+    ],
+    server: Annotated[str, typer.Option(envvar="REELGUARD_SERVER")] = "http://127.0.0.1:8000",
+    key_file: Annotated[
+        Path | None, typer.Option(help="Holds the API key. Or set REELGUARD_KEY.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The CSV of outcomes.")] = Path("outcomes.csv"),
+    policy: Annotated[str, typer.Option(help="For rows that name none.")] = "default",
+    collection: Annotated[str | None, typer.Option(help="For rows that name none.")] = None,
+    in_flight: Annotated[int, typer.Option(min=1, max=256, help="Jobs at once.")] = 16,
+) -> None:
+    """Send a back catalogue at low priority. After an interruption, the same command resumes."""
+    from app.cli.back_catalogue import list_items
+    from app.cli.submit import submit
+
+    with usage_errors():
+        key = key_file.read_text("utf-8-sig") if key_file else os.environ.get("REELGUARD_KEY", "")
+        if not key.strip():
+            raise typer.BadParameter("give it, or set REELGUARD_KEY", param_hint="--key-file")
+        status = submit(list_items(source, policy, collection, out), server, key, out, in_flight)
+    raise typer.Exit(status)
+
+
+@cli.command()
 def train(
-    data: Data,
     out: Annotated[Path, typer.Option(help="The new bundle's folder.")],
+    data: Annotated[Path | None, _DATA] = None,
+    from_reviews: Annotated[
+        bool, typer.Option("--from-reviews", help="Train on the service's decisions instead.")
+    ] = False,
+    tenant: Annotated[str, typer.Option(help="Whose decisions.")] = "default",
+    data_dir: DataDir = None,
     recipe: Annotated[str, typer.Option(help="A built-in name or a TOML file.")] = "three-stream",
     changes: Changes = None,
     from_scratch: FromScratch = False,
@@ -110,17 +139,23 @@ def train(
     """Train a bundle on labelled videos. After an interruption, the same command resumes."""
     from reelguard.recipe import load_recipe
 
+    if from_reviews == (data is not None):
+        raise typer.BadParameter("give either DATA or --from-reviews")
     with usage_errors():
         chosen = load_recipe(recipe, changes or (), from_scratch)
+        settings = load_settings(weights_dir=weights, cache_dir=cache_dir, data_dir=data_dir)
         _ready_torch("Training")
-        from app.cli.learning import train
+        from app.cli.learning import train, train_from_reviews
 
-        train(data, chosen, out, backbones, load_settings(weights_dir=weights, cache_dir=cache_dir))
+        if data:
+            train(data, chosen, out, backbones, settings)
+        else:
+            train_from_reviews(tenant, chosen, out, backbones, settings, keep_cache=bool(cache_dir))
 
 
 @cli.command()
 def evaluate(
-    data: Data,
+    data: Annotated[Path, _DATA],
     recipes: Annotated[
         list[str] | None, typer.Option("--recipe", help="A name, a pattern or a file. Repeatable.")
     ] = None,

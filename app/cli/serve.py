@@ -14,6 +14,7 @@ from app.api.admission import Admission
 from app.api.application import create_app
 from app.api.service import Service
 from app.cli.supervisor import Supervisor
+from app.dashboard.pages import with_dashboard
 from reelguard import retention
 from reelguard.catalogue import Catalogue
 from reelguard.chores import Chore
@@ -54,7 +55,7 @@ def serve(settings: Settings) -> None:
         service = Service(settings, database, store, admission, wake, lambda: server.should_exit)
         # Longer than a proxy keeps an idle connection, or the two would race to close it.
         config = uvicorn.Config(
-            create_app(service),
+            with_dashboard(create_app(service)),
             log_level="warning",
             timeout_graceful_shutdown=2,
             timeout_keep_alive=75,
@@ -125,7 +126,7 @@ def _welcome(listener: socket.socket, key_file: Path | None) -> str:
     key = f"$(cat {shlex.quote(str(key_file))})" if key_file else "$REELGUARD_ADMIN_KEY"
     curl = f'curl -H "Authorization: Bearer {key}"'
     return f"""\
-Reelguard is at {url}. Ctrl-C stops it.
+Reelguard and its dashboard are at {url} (sign in with the key). Ctrl-C stops it.
 
 Upload a video (yours, in place of video.mp4) and wait for its verdict:
   {curl} -H "Prefer: wait=60" -F file=@video.mp4 {url}/v1/jobs

@@ -25,6 +25,7 @@ def owner(server, site, with_face):
     )[0]
     ids = {"job_id": job, "webhook_id": hook, "delivery_id": delivery, "key_id": key}
     owner.ids = {name: thing["id"] for name, thing in ids.items()} | {"name": mark}
+    owner.ids["version"] = uuid.uuid4().hex
     owner.secrets = [
         *owner.ids.values(),
         hook["secret"],
@@ -39,6 +40,8 @@ def every_route(owner):
     bodies = {
         "rejudge_job": {"policy": "default"},
         "review_job": {"decision": "reject"},
+        "review_collection": {"decision": "reject", "collection": mark},
+        "preview_policy": {"name": mark, "rules": [{"labels": ["face_male"]}]},
         "put_policy": {"name": mark, "rules": [{"labels": ["face_male"]}]},
     }
     queries = {"erase_jobs": {"external_id": mark}, "create_job": {"policy": mark}}
@@ -46,12 +49,17 @@ def every_route(owner):
         for method, operation in methods.items() if path.startswith("/v1") else ():
             name = operation["operationId"]
             request = {"json": bodies.get(name), "params": queries.get(name)}
-            yield name, "{" in path, {"method": method, "url": path.format(**owner.ids)} | request
+            yield (
+                name,
+                "{" in path,
+                {"method": method, "url": path.format(**owner.ids, number=0, form="frame")}
+                | request,
+            )
 
 
 def test_every_route_needs_a_key(server, owner):
     routes = list(every_route(owner))
-    assert len(routes) >= 34
+    assert len(routes) >= 48
     with server.client("rg_wrong") as stranger:
         for _, _, request in routes:
             assert problem(stranger.request(**request)) == (401, "unauthorized")
@@ -76,8 +84,19 @@ def test_no_route_shows_or_changes_another_tenants_data(server, owner):
 @pytest.mark.parametrize(
     ("role", "changes"),
     [
-        ("submit", {"create_job", "cancel_job", "retry_job"}),
-        ("review", {"review_job", "rejudge_job"}),
+        ("submit", {"create_job", "cancel_job", "retry_job", "reopen_job"}),
+        (
+            "review",
+            {
+                "review_job",
+                "rejudge_job",
+                "reopen_job",
+                "list_reviews",
+                "review_collection",
+                "list_exhibits",
+                "get_exhibit",
+            },
+        ),
     ],
 )
 def test_role_allows_only_its_own_routes(server, owner, role, changes):

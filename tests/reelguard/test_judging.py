@@ -15,6 +15,7 @@ from reelguard.evidence import (
     Media,
     Model,
     Observation,
+    StreamScore,
     Unreadable,
 )
 from reelguard.judging import judge
@@ -177,3 +178,24 @@ def test_policy_that_asks_for_every_frame_needs_evidence_of_every_frame():
     assert every.version != DEFAULT.version
     assert codes(judge(evidence([0]), every)) == ["needs_rescan"]
     assert judge(evidence([0], examined_for=every), DEFAULT).verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    ("seen", "bundle", "verdict"),
+    [
+        (steady([0, 0.5, 0.5, 0]), 0.1, "safe"),
+        (steady([0, 0.5, 0.5, 0]), 0.3, "review"),
+        (steady([0, 0.5, 0.5, 0]), None, "review"),
+        (steady([0, 0.9, 0.9, 0]), 0, "flagged"),
+        (steady([0, 0.9, 0]), 0, "review"),
+        (steady([0, 0.5, 0.5, 0], unreadable=[CUT]), 0, "review"),
+    ],
+)
+def test_bundle_clears_only_weak_findings_and_only_where_the_policy_lets_it(seen, bundle, verdict):
+    own = {"observations": (), "streams": [StreamScore(stream="fused", label="x", score=bundle)]}
+    findings = (*seen.findings, seen.findings[0].model_copy(update=own))
+    seen = seen.model_copy(update={"findings": findings})
+    report = judge(seen, DEFAULT.model_copy(update={"clear_below": 0.3}))
+    assert report.verdict == verdict
+    assert len(report.cleared + report.segments) == 1
+    assert judge(seen, DEFAULT).verdict != "safe"

@@ -13,16 +13,19 @@ from reelguard import retention
 from reelguard.errors import DiskFullError, InvalidError, UnreadableError
 from reelguard.ids import new_id
 from reelguard.installation import Installation
-from reelguard.job import Failure, JobOptions, Review
+from reelguard.job import Failure, JobOptions, Ruling
 from reelguard.judging import judge
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Keys, new_secret
 from reelguard.ledger.queue import LeaseLostError, Queue
+from reelguard.ledger.reviews import Reviews
 from reelguard.ledger.tables import JobRow, Row, now
+from reelguard.ledger.tasks import Tasks
 from reelguard.policy import load_policy
 from reelguard.settings import Settings, load_settings
 from reelguard.storage.uploads import Receipt, Upload, upload_key
 from tests.reelguard.test_judging import evidence
+from tests.serving import eventually
 
 CRASH = Failure(code="worker_crashed", message="It crashed.")
 
@@ -159,10 +162,15 @@ def test_kept_uploads_expire_after_their_decision_or_failure(installation, jobs,
         assert all(jobs.get(job_id).upload_kept == (job_id in kept) for job_id in everything)
         return kept
 
-    everything = _, waiting, decided, flagged, failed = [run(s) for s in (0, 0.5, 0.5, 0.9, None)]
-    jobs.review(decided, Review(decision="reject", note="", by="test", at=now()))
-    assert kept_after(29) == {waiting, decided, flagged, failed}
-    assert kept_after(31) == {waiting}
+    everything = [run(score) for score in (0, 0.5, 0.5, 0.9, None, 0.9, 0.9)]
+    _, waiting, decided, flagged, failed, held, appealed = everything
+    jobs.set_hold(held, True)
+    Reviews(installation.database, jobs.tenant).reopen(appealed, "", "test")
+    Reviews(installation.database, jobs.tenant).decide(decided, Ruling(decision="reject"), "test")
+    assert kept_after(29) == {waiting, decided, flagged, failed, held, appealed}
+    assert kept_after(31) == {waiting, held, appealed}
+    jobs.set_hold(held, False)
+    assert kept_after(31) == {waiting, appealed}
 
 
 def test_sweep_deletes_only_what_it_knows_to_be_left_over(installation, jobs):
@@ -198,3 +206,20 @@ def test_bad_setting_is_named_as_its_variable(monkeypatch):
         load_settings()
     monkeypatch.setenv("REELGUARD_MAX_UPLOAD_BYTES", "2 GB")
     assert load_settings().max_upload_bytes == 2_000_000_000
+
+
+def test_task_that_brings_down_its_workers_is_given_up_and_the_verdict_stands(
+    installation, jobs, queue
+):
+    job_id, claim = store(installation, add(jobs)), queue.claim("w")
+    queue.finish(claim, evidence([0.5]), judge(evidence([0.5]), claim.policy), {"judge": 0})
+    tasks, reviews = (
+        Tasks(installation.database, installation.settings),
+        Reviews(installation.database, "default"),
+    )
+    task = tasks.claim("silent", None)
+    assert (task.job_id, tasks.claim("other", None)) == (job_id, None)
+    eventually(lambda: tasks.claim("other", None) or reviews.exhibit_state(job_id) == "failed")
+    with pytest.raises(LeaseLostError):
+        tasks.end(task, {})
+    assert jobs.get(job_id).awaits_review
