@@ -9,7 +9,7 @@ EXPOSE 8000
 ENTRYPOINT ["reelguard"]
 
 FROM base AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 RUN --mount=target=/source pip install --no-cache-dir '/source[torch]'
 USER 10001
 CMD ["worker", "--device", "cuda"]

@@ -19,8 +19,8 @@ lint: $(VENV)/.installed-dev
 demo: $(VENV)/.installed-dev
 	$(BIN)/python -m examples.demo
 
-benchmark: $(VENV)/.installed
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+benchmark: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

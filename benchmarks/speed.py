@@ -1,100 +1,63 @@
-"""Times Reelguard and its peers on the same videos, in turn, with start-up left out on all sides.
+"""Reelguard and its peers on the same videos, with start-up left out on all sides."""
 
-Usage: python -m benchmarks.speed [--runs 3] VIDEO...    The second peer needs ffmpeg on PATH.
-"""
-
-import argparse
-import os
 import statistics
-import subprocess
 import time
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any
+from unittest.mock import patch
 
-import cv2
-import numpy as np
-
-from reelguard.catalogue import Catalogue
-from reelguard.judging import judge
-from reelguard.policy import load_policy
-from reelguard.settings import Settings, load_settings
-from worker.detectors.loading import load_detectors
-from worker.examine import examine
+from benchmarks.floor import floor_of, promise_only
+from benchmarks.peers import ffmpeg_pipe, nudenet, opencv_loop
+from benchmarks.timing import heading, medians, reelguard_with, row
+from reelguard.settings import load_settings
+from worker.media.stretch import Needs, View
 from worker.media.video import Video
 
 
-def opencv_loop(detector: Any, path: Path) -> None:
-    capture = cv2.VideoCapture(str(path))
-    step, index = max(1, round(capture.get(cv2.CAP_PROP_FPS))), 0
-    while capture.grab():
-        if index % step == 0:
-            detector.detect(capture.retrieve()[1])
-        index += 1
-
-
-def ffmpeg_pipe(detector: Any, path: Path) -> None:
-    # PPM frames carry their own size, which saves this peer a probe.
-    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", str(path), "-an"]
-    command += ["-vf", "fps=1,scale=320:-2", "-pix_fmt", "rgb24", "-f", "image2pipe", "-c:v", "ppm"]
-    with subprocess.Popen([*command, "-"], stdout=subprocess.PIPE) as ffmpeg:
-        pipe = ffmpeg.stdout
-        while pipe.readline():
-            width, height = map(int, pipe.readline().split())
-            pipe.readline()
-            pixels = np.frombuffer(pipe.read(width * height * 3), np.uint8)
-            detector.detect(pixels.reshape(height, width, 3))
-
-
-def reelguard_with(settings: Settings) -> Callable[[Path], object]:
-    detectors, policy = load_detectors(settings), load_policy("default", Catalogue.of(settings))
-
-    def reelguard(path: Path) -> object:
-        with path.open("rb") as file, Video(file, settings) as video:
-            return judge(examine(video, detectors, policy.scrutiny), policy)
-
-    return reelguard
-
-
-def seconds(run: Callable[[Path], object], path: Path) -> float:
-    # ONNX Runtime's threads spin for a while after a run, which would slow the next contender.
-    time.sleep(0.2)
-    started = time.perf_counter()
-    run(path)
-    return time.perf_counter() - started
-
-
-def compare(runners: dict[str, Callable[[Path], object]], videos: list[Path], runs: int) -> None:
-    """The last runner is Reelguard."""
-    ratios, columns = [], len(runners) + 2
-    print(f"| video | {' | '.join(runners)} | against the faster peer |\n{'| --- ' * columns}|")
+def against_peers(videos, runs):
+    settings, theirs, table = load_settings(), nudenet(), []
+    ours, exact = reelguard_with(settings), reelguard_with(load_settings(precision="f32"))
+    heading(
+        *("video", "OpenCV loop", "ffmpeg pipe", "Reelguard", "against the faster peer"),
+        *("without bf16", "against the promise alone", "against the floor", "core-seconds an hour"),
+    )
     for path in videos:
-        rounds = [[seconds(run, path) for run in runners.values()] for _ in range(runs)]
-        *peers, ours = medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-        ratios.append(min(peers) / ours)
-        cells = " | ".join(f"{median:.2f} s" for median in medians)
-        print(f"| {path.name} | {cells} | {ratios[-1]:.1f}x |", flush=True)
-    print(f"| geometric mean {'| ' * (columns - 1)}{statistics.geometric_mean(ratios):.2f}x |")
+        # These also compile the network for this shape of picture.
+        ours(path), exact(path)
+        started, hours = time.process_time(), ours(path).media.duration / 3600
+        cost = (time.process_time() - started) / hours
+        contenders = {
+            "loop": partial(opencv_loop, theirs, path),
+            "pipe": partial(ffmpeg_pipe, theirs, path),
+            "ours": partial(ours, path),
+            "f32": partial(exact, path),
+            "promise": promise_only()(partial(ours, path)),
+            "floor": floor_of(partial(ours, path), settings.threads),
+        }
+        took = medians(contenders, runs)
+        peer = min(took["loop"], took["pipe"])
+        ratios = [peer / took["ours"], peer / took["f32"]]
+        ratios += [took["ours"] / took["promise"], took["ours"] / took["floor"]]
+        table.append(ratios)
+        seconds = (f"{took[name]:.2f} s" for name in ("loop", "pipe", "ours"))
+        row(path.name, *seconds, *(f"{ratio:.2f}x" for ratio in ratios), f"{cost:.0f}")
+    means = (f"{statistics.geometric_mean(column):.2f}x" for column in zip(*table, strict=True))
+    row("geometric mean", "", "", "", *means, "")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", nargs="+", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
-    arguments = parser.parse_args()
+def motion_vectors(videos, runs):
+    """The same frames are decoded both times: only the export, and painting its maps, differ."""
+    settings, needs = load_settings(), Needs(ticks=frozenset([View(224)]), motion=True)
 
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from nudenet import NudeDetector
+    def decode(path):
+        with path.open("rb") as file, Video(file, settings) as video:
+            return sum(t.vectors is not None for s in video.stretches(needs) for t in s.ticks)
 
-    theirs = NudeDetector()
-    runners = {
-        "OpenCV loop": partial(opencv_loop, theirs),
-        "ffmpeg pipe": partial(ffmpeg_pipe, theirs),
-        "Reelguard": reelguard_with(load_settings()),
-    }
-    compare(runners, arguments.videos, arguments.runs)
-
-
-if __name__ == "__main__":
-    main()
+    heading("video", "decoding", "with motion vectors", "more")
+    for path in filter(decode, videos):
+        without = patch("worker.media.decoders.EXPORT_VECTORS", {})(partial(decode, path))
+        took = medians({"without": without, "with": partial(decode, path)}, runs)
+        row(
+            path.name,
+            *(f"{x:.2f} s" for x in took.values()),
+            f"{took['with'] / took['without'] - 1:.0%}",
+        )

@@ -1,13 +1,12 @@
 """Times a three-stream bundle in Reelguard and in a plain implementation, in turn.
 
-Usage: python -m benchmarks.three_stream BUNDLE VIDEO...
-
 The plain one decodes every frame with PyAV, with threads unless that would spoil the motion
 vectors, and runs the same networks in eager torch, in batches. It shares our preprocessing.
 """
 
-import sys
+import statistics
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import av
@@ -16,7 +15,7 @@ import torch
 from av.video.frame import PictureType
 from safetensors.torch import load_file
 
-from benchmarks.speed import compare, reelguard_with
+from benchmarks.timing import heading, medians, reelguard_with, row
 from reelguard.manifest import read_manifest
 from reelguard.settings import load_settings
 from worker.media.display import Display, Orientation
@@ -92,7 +91,12 @@ def plain_with(folder: Path):
     return plain
 
 
-if __name__ == "__main__":
-    settings = load_settings(models=sys.argv[1:2], nudity=False)
-    runners = {"plain": plain_with(Path(sys.argv[1])), "Reelguard": reelguard_with(settings)}
-    compare(runners, list(map(Path, sys.argv[2:])), runs=1)
+def against_plain(bundle: Path, videos: list[Path], runs: int) -> None:
+    plain, ratios = plain_with(bundle), []
+    ours = reelguard_with(load_settings(models=[str(bundle)], nudity=False))
+    heading("video", "plain", "Reelguard", "")
+    for path in videos:
+        took = medians({"plain": partial(plain, path), "ours": partial(ours, path)}, runs)
+        ratios.append(took["plain"] / took["ours"])
+        row(path.name, *(f"{seconds:.2f} s" for seconds in took.values()), f"{ratios[-1]:.1f}x")
+    row("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}x")

@@ -88,7 +88,7 @@ class Observation:
     second_look: bool = False
     """Taken between two looks, where a finding starts or ends."""
     same_shot: bool = False
-    """Its picture carries on from the look before it."""
+    """Its picture carries on from the look before it, also where either has a finding."""
 
     def best(self, label: str) -> Detection | None:
         found = (detection for detection in self.detections if detection.label == label)

@@ -89,6 +89,13 @@ class Ruling(Value):
         return self
 
 
+class Reopening(Value):
+    note: str
+    """Later complaints are added to it, a line each."""
+    by: str
+    at: datetime
+
+
 class Review(Ruling):
     note: str = ""
     by: str
@@ -96,12 +103,8 @@ class Review(Ruling):
     at: datetime
     inherited_from: str | None = None
     """The job with the same bytes and policy on which the decision was made."""
-
-
-class Reopening(Value):
-    note: str
-    by: str
-    at: datetime
+    reopened: Reopening | None = None
+    """The complaint or appeal that it answers."""
 
 
 class Failure(Value):

@@ -52,9 +52,6 @@ class Rule(Value):
         """The lowest score that flags, if this rule flags."""
         return max(self.flag_at or DEFAULT_FLAG_AT, self.lowest)
 
-    def is_strong(self, label: str, score: float) -> bool:
-        return label in self.labels and score >= self.strong
-
 
 class Policy(Value):
     model_config = ConfigDict(
@@ -92,10 +89,9 @@ class Policy(Value):
         return min(rule.lowest for rule in self.rules if label in rule.labels)
 
     def flags(self, label: str, score: float) -> bool:
-        return any(r.action == "flag" and r.is_strong(label, score) for r in self.rules)
-
-    def is_strong(self, label: str, score: float) -> bool:
-        return any(rule.is_strong(label, score) for rule in self.rules)
+        return any(
+            label in r.labels and r.action == "flag" and score >= r.strong for r in self.rules
+        )
 
     @property
     def scrutiny(self) -> Scrutiny:

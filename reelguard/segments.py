@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from reelguard.evidence import Detection, Findings, Observation
-from reelguard.policy import Policy
+from reelguard.policy import DEFAULT_FLAG_AT, Policy
 from reelguard.report import Action, Segment
 
 # Matches this close are one segment: neighbouring looks, or a score that flickers.
 JOIN_WITHIN = 1.05
 
 # A match that lasts less, in a shot that goes on without it, is a flicker of the network's.
-BRIEF = 0.19
+BRIEF = 0.12
 
 Match = tuple[int, Observation, Detection]
 
@@ -49,10 +49,11 @@ def _runs(matches: Iterable[Match]) -> list[list[Match]]:
 
 def _weigh(run: list[Match], sequence: list[Observation], policy: Policy) -> Action | None:
     """A flicker counts one step less: the longer a video is, the more of them it has."""
-    strong = [match for match in run if policy.is_strong(match[2].label, match[2].score)]
-    flagging = [match for match in strong if policy.flags(match[2].label, match[2].score)]
+    flagging = [match for match in run if policy.flags(match[2].label, match[2].score)]
     if any(not _flickers(part, sequence) for part in _runs(flagging)):
         return "flag"
+    # Whatever the rule flags from, so that raising that never makes a video safe.
+    strong = flagging or any(found.score >= DEFAULT_FLAG_AT for _, _, found in run)
     return "review" if strong or not _flickers(run, sequence) else None
 
 

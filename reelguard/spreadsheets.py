@@ -27,14 +27,20 @@ def read_rows(data: bytes, name: str, is_header: Callable[[Row], object]) -> lis
         cells = ([cell.strip() for cell in row] for row in reader)
         return [(reader.line_num, row) for row in cells if any(row)]
 
-    def merit(rows: list[tuple[int, Row]]) -> tuple[bool, int]:
-        return any(is_header(row) for _, row in rows[:20]), sum(len(row) > 1 for _, row in rows)
+    def merit(rows: list[tuple[int, Row]]) -> tuple[int, int]:
+        width = next((len(row) for _, row in rows[:20] if is_header(row)), 0)
+        splits = sum(len(row) > 1 for _, row in rows)
+        # Under a header of one column, a comma is part of its cell.
+        return width, -splits if width == 1 else splits
 
     try:
         # The delimiter is the one that gives a header, or else splits the most rows.
-        return max(map(split, ",;\t|"), key=merit)
+        rows = max(map(split, ",;\t|"), key=merit)
     except csv.Error as error:
         raise InvalidError("invalid_data", f"{name} is not a CSV: {error}") from None
+    if text.count('"') % 2 and rows and "\n" in "".join(rows[-1][1]):
+        raise InvalidError("invalid_data", f"{name} has a quote that is never closed.")
+    return rows
 
 
 def find_columns(row: Row, headings: Mapping[str, str]) -> dict[str, int]:

@@ -55,7 +55,7 @@ def create_policy(
 def preview_policy(document: PolicyDocument, caller: CallerDep) -> Preview:
     """How this policy would have judged the recent jobs. Nothing is saved."""
     document.require_known_labels(caller.policies.catalogue)
-    return caller.ledger(Previews).of(document.policy)
+    return caller.ledger(Previews).of(document.policy, document.name)
 
 
 @router.get("/{name}", openapi_extra=ANY_ROLE)

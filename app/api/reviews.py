@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Query, Response
@@ -65,8 +66,8 @@ def list_reviews(caller: CallerDep, wanted: Annotated[QueueFilter, Query()]) -> 
 
 @queue.post("", responses=problems(413, 415), openapi_extra=REVIEWERS)
 def review_collection(body: ReviewingAll, caller: CallerDep) -> Decided:
-    """One decision on every job of a collection that waits for a person."""
-    before = min(body.queued_before or now(), now())
+    """One decision on every job of a collection that waits for a person, but those reopened."""
+    before = min(max(body.queued_before or now(), datetime.fromtimestamp(0, UTC)), now())
     return Decided(
         decided=caller.reviews.decide_all(body.collection, before, body, caller.key.name)
     )

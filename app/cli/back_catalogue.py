@@ -1,12 +1,13 @@
 """What `reelguard submit` is to send: a folder's files, or the rows of a CSV."""
 
 import hashlib
+import os
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from reelguard.client.jobs import is_url
 from reelguard.errors import InvalidError
@@ -14,12 +15,18 @@ from reelguard.folders import walk
 from reelguard.spreadsheets import Row, find_columns, read_rows
 from reelguard.urls import shown
 
+# The first of these that a header has, for each column.
 _HEADINGS = {
-    "url": r"((video|source|media)[ _-]?)?(url|link|path|file)s?",
-    "external_id": r"(external[ _-]?)?id",
-    "policy": r"policy([ _-]?name)?",
-    "collection": r"collection",
+    "url": (r"urls?", r".*[ _-](url|link)s?|links?", r"(.*[ _-])?(path|file)s?"),
+    "external_id": (r"external[ _-]?id", r"id", r"(video|media|asset)[ _-]?id"),
+    "policy": (r"policy", r"(.*[ _-])?policy([ _-]?name)?"),
+    "collection": (r"collection([ _-]?(id|name))?",),
 }
+# What changes when the same link is signed again, by S3, Google, Azure, CloudFront and the like.
+_SIGNATURE = re.compile(
+    r"(?i)x-(amz|goog)-.*|sig(nature)?|token|hmac|exp(ires)?|policy|key-pair-id|awsaccesskeyid|"
+    r"s[epstv]|sk[eostv]|sk[ot]id"
+)
 # These lie beside videos. Any other file is sent, since only its bytes can say what it is.
 _BYSTANDERS = re.compile(
     r"(?i)^\.|^(thumbs\.db|desktop\.ini)$|"
@@ -42,12 +49,14 @@ class Item:
         return shown(self.source) if is_url(self.source) else self.source
 
 
-def list_items(source: Path, policy: str, collection: str | None, out: Path) -> list[Item]:
+def list_items(
+    source: Path, policy: str, collection: str | None, out: Path, say: Callable[[str], None]
+) -> list[Item]:
     blank = Item("", None, policy, collection)
     if source.resolve() == out.resolve():
         raise InvalidError("cannot_write", f"{out} is the list itself. Choose another --out.")
-    found = _from_folder(source, blank, out) if source.is_dir() else _from_csv(source, blank)
-    items = list(_with_keys(list(dict.fromkeys(found))))
+    found = _from_folder(source, blank, out) if source.is_dir() else _from_csv(source, blank, say)
+    items = list({x.key: x for x in (replace(x, key=_key_of(x)) for x in found)}.values())
     if all(item.skipped for item in items):
         raise InvalidError("no_videos", f"No videos were found in {source}.")
     return items
@@ -61,54 +70,64 @@ def _from_folder(folder: Path, blank: Item, out: Path) -> Iterator[Item]:
             yield replace(blank, source=str(path), external_id=name[-512:], skipped=skipped)
 
 
-def _from_csv(source: Path, blank: Item) -> Iterator[Item]:
+def _from_csv(source: Path, blank: Item, say: Callable[[str], None]) -> Iterator[Item]:
     piped = str(source) == "-"
     name = "The input" if piped else str(source)
     rows = read_rows(sys.stdin.buffer.read() if piped else source.read_bytes(), name, _columns)
-    at = next((n for n, (_, row) in enumerate(rows) if _columns(row)), None)
-    columns = {key: n for n, key in enumerate(_HEADINGS)} if at is None else _columns(rows[at][1])
-    width = len(_HEADINGS) if at is None else len(rows[at][1])
-    for line, row in rows[0 if at is None else at + 1 :]:
-        cells = {key: row[n] for key, n in columns.items() if n < len(row) and row[n]}
-        if _columns(row) or row[0].startswith("#"):
+    at = next((n for n, (_, row) in enumerate(rows[:20]) if _columns(row)), -1)
+    header = rows[at][1] if at >= 0 else list(_HEADINGS)
+    columns = _columns(header)
+    if unused := [cell for n, cell in enumerate(header) if cell and n not in columns.values()]:
+        say(f"These columns are not used: {', '.join(unused)}.")
+    for number, (line, row) in enumerate(rows):
+        linked = any(map(is_url, row))
+        if row == header or (not linked and (number < at or row[0].startswith("#"))):
             continue
-        if any(row[width:]):
-            raise InvalidError(
-                "invalid_data", f"{name}, line {line}: too many cells. Quote any with a comma."
+        try:
+            # With no header, a link that has a comma in it looks like a link and an id.
+            if any(row[len(header) :]) or (
+                at < 0 and linked and re.search("[/=]", "".join(row[1:2]))
+            ):
+                raise ValueError("its cells are unclear. Add a header, and quote any with a comma")
+            cells = {key: row[n] for key, n in columns.items() if n < len(row) and row[n]}
+            yield Item(
+                _located(cells.get("url", ""), source.parent),
+                cells.get("external_id"),
+                cells.get("policy", blank.policy),
+                cells.get("collection", blank.collection),
             )
-        url = cells.pop("url", "")
-        if not is_url(url):
-            path = source.parent / Path(url.replace("\\", "/")).expanduser()
-            if not url or not path.is_file():
-                raise InvalidError(
-                    "invalid_data",
-                    f"{name}, line {line}: {url.split('?')[0]!r} is not a URL or a file.",
-                )
-            url = str(path)
-        yield Item(
-            url,
-            cells.get("external_id"),
-            cells.get("policy", blank.policy),
-            cells.get("collection", blank.collection),
-        )
+        except (ValueError, OSError) as error:
+            raise InvalidError("invalid_data", f"{name}, line {line}: {error}.") from None
+
+
+def _located(text: str, folder: Path) -> str:
+    if is_url(text):
+        urlsplit(text)
+        return text
+    path = folder / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
+    if not text or not path.is_file():
+        raise ValueError(f"{text.split('?')[0]!r} is not a URL or a file")
+    return str(path)
 
 
 def _columns(row: Row) -> dict[str, int]:
-    found = find_columns(row, _HEADINGS)
-    return found if "url" in found else {}
+    """Where each column is, if this row is the header."""
+    found: dict[str, int] = {}
+    for key, patterns in _HEADINGS.items():
+        for pattern in reversed(patterns):
+            found |= find_columns(row, {key: pattern})
+    return found if "url" in found and not any(map(is_url, row)) else {}
 
 
-def _with_keys(items: list[Item]) -> Iterator[Item]:
-    alike = defaultdict(list)
-    for item in items:
-        alike[item.external_id, item.shown, item.policy].append(item)
-    for item in items:
-        identity: object = item.source
-        if not is_url(item.source) and Path(item.source).exists():
-            stat = Path(item.source).stat()
-            identity = Path(item.source).resolve(), stat.st_size, stat.st_mtime_ns
-        elif item.external_id and len(alike[item.external_id, item.shown, item.policy]) == 1:
-            # A list that is made again has new signatures on the same links.
-            identity = item.shown
-        text = ascii([identity, item.external_id, item.policy, item.collection])
-        yield replace(item, key=hashlib.sha256(text.encode()).hexdigest()[:32])
+def _key_of(item: Item) -> str:
+    identity: object = item.source
+    if is_url(item.source):
+        query = parse_qsl(urlsplit(item.source).query, keep_blank_values=True)
+        # With no name of its own, a token may be all that tells one video from another.
+        signed = item.external_id is not None and "." in urlsplit(item.source).path
+        identity = item.shown, [x for x in query if not (signed and _SIGNATURE.fullmatch(x[0]))]
+    elif Path(item.source).exists():
+        stat = Path(item.source).stat()
+        identity = Path(item.source).resolve(), stat.st_size, stat.st_mtime_ns
+    text = ascii([identity, item.external_id, item.policy, item.collection])
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -111,12 +111,14 @@ def submit(
     """Send a back catalogue at low priority. After an interruption, the same command resumes."""
     from app.cli.back_catalogue import list_items
     from app.cli.submit import submit
+    from app.cli.terminal import Terminal
 
     with usage_errors():
         key = key_file.read_text("utf-8-sig") if key_file else os.environ.get("REELGUARD_KEY", "")
         if not key.strip():
             raise typer.BadParameter("give it, or set REELGUARD_KEY", param_hint="--key-file")
-        status = submit(list_items(source, policy, collection, out), server, key, out, in_flight)
+        items = list_items(source, policy, collection, out, Terminal().say)
+        status = submit(items, server, key, out, in_flight)
     raise typer.Exit(status)
 
 

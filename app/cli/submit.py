@@ -28,8 +28,8 @@ def submit(items: Sequence[Item], server: str, key: str, out: Path, in_flight: i
     # A wrong address or key shows at once, and not after minutes of trying.
     next(Client(server, key, patience=0).jobs(limit="1"), None)
     journal = Journal(out, server.rstrip("/"))
-    # One that was held may have been decided since.
-    due = [x for x in items if not x.skipped and journal.outcome(x).outcome == "hold"]
+    # Also those that have ended: a person may have decided since.
+    due = [item for item in items if not item.skipped]
     # Those that are already at the service go first, and count as in flight.
     due.sort(key=lambda item: journal.outcome(item).job_id is None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -79,7 +79,7 @@ def _see_through(client: Client, journal: Journal, item: Item) -> None:
     except ApiError as error:
         if error.code == "job_not_found":
             journal.note(item, Outcome(status="erased", job_id=journal.outcome(item).job_id))
-        elif error.status in _ITS_OWN:
+        elif error.status in _ITS_OWN and error.code != "unknown_policy":
             journal.note(item, Outcome(status="refused", error=f"{error.code}: {error.message}"))
         else:
             raise

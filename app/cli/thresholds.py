@@ -54,7 +54,7 @@ def show_thresholds(data: Path, wish: Wish, as_json: bool) -> dict[str, object]:
     entries, terminal = list_videos(data), Terminal()
     if wish.recall:
         classes_of({entry.label for entry in entries})
-    tuner = Tuner(wish.labels, load_detectors(wish.settings), wish.settings, terminal)
+    tuner = Tuner(wish.base, wish.labels, load_detectors(wish.settings), wish.settings, terminal)
     sweep = tuner.sweep(entries)
     figures: dict[str, object] = {"thresholds": sweep.model_dump(mode="json")}
     if not as_json:

@@ -58,7 +58,9 @@ def show_job(visit: Visit, job_id: str, refusal: str | None = None) -> Response:
         exhibits=exhibits,
         metadata=json.dumps(job.metadata, indent=2, ensure_ascii=False),
         decisions=caller.reviews.decisions(job_id),
-        other_viewer=caller.reviews.other_viewer(job_id),
+        other_viewer=caller.reviews.open(job_id)
+        if job.awaits_review and visit.may("review")
+        else None,
         refusal=refusal,
     )
 

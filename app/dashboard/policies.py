@@ -40,7 +40,13 @@ def preview_or_save(visit: VisitDep) -> Response:
         policy = Policy.model_validate(draft)
         policy.require_known_labels(policies.catalogue)
         if "save" not in visit.form:
-            return _editor(visit, draft, edited, version, visit.caller.ledger(Previews).of(policy))
+            return _editor(
+                visit,
+                draft,
+                edited,
+                version,
+                visit.caller.ledger(Previews).of(policy, visit.form.get("source", "")),
+            )
         policies.save(policy, replace=policy.name == edited, edited_version=version or None)
     except ValidationError as error:
         return _editor(visit, draft, edited, version, refusal=describe(error.errors()))

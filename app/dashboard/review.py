@@ -6,7 +6,7 @@ from app.api import reviews as api
 from app.api.reviews import REVIEWERS
 from app.dashboard.jobs import show_job
 from app.dashboard.visiting import Visit, VisitDep, parsed, signed_in_router
-from reelguard.errors import ConflictError
+from reelguard.errors import ConflictError, InvalidError
 from reelguard.ledger.tables import now
 
 router = signed_in_router()
@@ -25,25 +25,26 @@ def review_page(visit: VisitDep) -> Response:
         collections=[part for part in waiting if part.collection][:MOST_COLLECTIONS],
         total=sum(part.jobs for part in chosen),
         fresh=sum(part.fresh for part in chosen),
+        reopened=sum(part.reopened for part in chosen),
         seen_at=seen_at,
     )
 
 
 @router.post("/review/next", openapi_extra=REVIEWERS)
 def next_job(visit: VisitDep) -> Response:
-    return _move_on(visit, visit.form.get("after"), None)
+    return _move_on(visit, None)
 
 
 @router.post("/jobs/{job_id}/review", openapi_extra=REVIEWERS)
 def decide(job_id: str, visit: VisitDep) -> Response:
-    ruling = parsed(api.Reviewing, _fields(visit))
     queued = visit.caller.jobs.get(job_id).awaits_review
     try:
+        ruling = parsed(api.Reviewing, _fields(visit))
         api.review_job(job_id, ruling, visit.caller)
-    except ConflictError as error:
+    except (ConflictError, InvalidError) as error:
         return show_job(visit, job_id, error.message)
     if queued:
-        return _move_on(visit, None, ruling.decision)
+        return _move_on(visit, ruling.decision)
     return visit.go(f"/jobs/{job_id}", said=ruling.decision)
 
 
@@ -60,7 +61,7 @@ def _fields(visit: Visit) -> list[tuple[str, object]]:
     return [*visit.form.items(), *[("decision", "approve"), ("context", True)] * context]
 
 
-def _move_on(visit: Visit, after: str | None, said: str | None) -> Response:
+def _move_on(visit: Visit, said: str | None) -> Response:
     collection = visit.form.get("collection") or None
-    job_id = visit.caller.reviews.next(collection, after)
+    job_id = visit.caller.reviews.next(collection)
     return visit.go(f"/jobs/{job_id}" if job_id else "/review", collection=collection, said=said)

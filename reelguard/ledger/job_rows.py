@@ -48,3 +48,8 @@ def held_digests(tenant: str) -> Select[str | None]:
         .filter_by(tenant=tenant, legal_hold=True)
         .where(JobRow.sha256.is_not(None))
     )
+
+
+def is_held(session: Session, row: JobRow) -> bool:
+    twin = held_digests(row.tenant).where(JobRow.sha256 == row.sha256).limit(1)
+    return row.legal_hold or session.scalar(twin) is not None

@@ -11,7 +11,7 @@ from reelguard.job import Job, JobOptions
 from reelguard.judging import judge, shortfall
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
-from reelguard.ledger.job_rows import LOW, RANKS, as_job, job_row, require_status
+from reelguard.ledger.job_rows import LOW, RANKS, as_job, is_held, job_row, require_status
 from reelguard.ledger.ledger import Ledger, Page
 from reelguard.ledger.tables import EvidenceRow, JobRow, ReportRow
 from reelguard.ledger.transitions import add_report, move, pin_policy, set_hold, start_over
@@ -104,7 +104,7 @@ class Jobs(Ledger):
         with self._doing("job.retried", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_status(row, ("failed", "cancelled"), "retried")
-            if row.legal_hold and row.upload_kept and (url or row.secret_url):
+            if row.upload_kept and (url or row.secret_url) and is_held(session, row):
                 raise HeldError("replaced")
             if url:
                 row.url, row.secret_url = shown(url), url
@@ -142,7 +142,7 @@ class Jobs(Ledger):
         with self._doing("job.erased", job_id) as session:
             # The row stays locked meanwhile, so that no hold can begin on what is going.
             row = job_row(session, self.tenant, job_id)
-            if row.legal_hold:
+            if row.legal_hold or (row.upload_kept and is_held(session, row)):
                 raise HeldError("erased")
             delete_media()
             session.delete(row)

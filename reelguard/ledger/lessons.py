@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Select, delete, select
 
@@ -11,7 +12,7 @@ from reelguard.job import Decision
 from reelguard.ledger.job_rows import held_digests
 from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.scheduling import schedule
-from reelguard.ledger.tables import JobRow, TaskRow, TenantRow
+from reelguard.ledger.tables import DecisionRow, JobRow, TaskRow, TenantRow
 from reelguard.manifest import SAFE
 from reelguard.report import Verdict
 from reelguard.values import Value
@@ -66,21 +67,31 @@ class Lessons(Ledger):
 
     def all(self) -> list[Lesson]:
         """One for each video whose upload is kept, newest first. The latest decision counts."""
-        columns = JobRow.id, JobRow.sha256, JobRow.review, JobRow.reopened, JobRow.outcome
-        query = self._usable().where(JobRow.review.is_not(None) | JobRow.sampled)
+        decisions = select(DecisionRow.sha256, DecisionRow.body).filter_by(
+            tenant=self.tenant, inherited=False
+        )
+        disputed = (
+            select(JobRow.sha256)
+            .filter_by(tenant=self.tenant, review_rank=0)
+            .where(JobRow.reopened.is_not(None))
+        )
+        kept: Select[*tuple[Any, ...]] = self._usable().where(
+            JobRow.sampled | JobRow.sha256.in_(decisions.with_only_columns(DecisionRow.sha256))
+        )
+        kept = kept.with_only_columns(JobRow.sha256, JobRow.id, JobRow.outcome).order_by(JobRow.id)
         with self._database.reading() as session:
-            rows = session.execute(query.with_only_columns(*columns)).all()
-        latest: dict[str, Lesson | None] = {}
-        for row in sorted(rows, key=lambda row: (row.review or {}).get("at", "")):
-            review = row.review or {}
+            rows = session.execute(decisions.order_by(DecisionRow.id))
+            latest = {row.sha256: row.body for row in rows}
+            undecided = set(session.scalars(disputed))
+            uploads = {row.sha256: row for row in session.execute(kept)}
+        lessons = []
+        for sha256, row in uploads.items():
+            review = latest.get(sha256, {})
             label = review.get("label") or REJECTED if review.get("decision") == "reject" else SAFE
-            unusable = (
-                row.reopened or review.get("context") or not (review or row.outcome == "publish")
-            )
-            latest[row.sha256] = (
-                None if unusable else Lesson(row.id, row.sha256, label, bool(review))
-            )
-        return sorted(filter(None, latest.values()), key=lambda x: x.job_id, reverse=True)
+            sure = not review.get("context") if review else row.outcome == "publish"
+            if sure and sha256 not in undecided:
+                lessons.append(Lesson(row.id, sha256, label, bool(review)))
+        return sorted(lessons, key=lambda lesson: lesson.job_id, reverse=True)
 
     def order_trials(self, versions: tuple[str, str], trained_on: Collection[str]) -> int:
         """Both bundles examine the latest decided videos that neither was trained on."""

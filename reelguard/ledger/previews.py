@@ -24,14 +24,15 @@ class Change(Value):
 
 class Preview(Value):
     jobs: int
-    """The latest that were judged under a policy of this name, or under any if there are none."""
+    policy: str | None
+    """Whose jobs they are. Null for any policy's, when it has had none."""
     changes: list[Change]
     estimated: int
     """Jobs at which this policy would have looked closer, so their verdict is an estimate."""
 
 
 class Previews(Ledger):
-    def of(self, policy: Policy) -> Preview:
+    def of(self, policy: Policy, in_place_of: str) -> Preview:
         name = func.coalesce(JobRow.filename, JobRow.external_id, JobRow.url, JobRow.id)
         recent = select(JobRow.id, name, JobRow.verdict, JobRow.policy["name"].as_string())
         recent = recent.filter_by(tenant=self.tenant, status="done").order_by(JobRow.id.desc())
@@ -39,7 +40,7 @@ class Previews(Ledger):
         changes, jobs, estimated, size = [], 0, 0, 0
         with self._database.reading() as session:
             rows = session.execute(recent.limit(SEARCHED_JOBS)).all()
-            own = [row for row in rows if row[3] == policy.name]
+            own = [row for row in rows if row[3] == in_place_of]
             for job_id, shown, before, _ in (own or rows)[:MOST_JOBS]:
                 packed = session.scalar(stored.where(ReportRow.job_id == job_id).limit(1))
                 if packed is None or size > MOST_BYTES:
@@ -49,7 +50,9 @@ class Previews(Ledger):
                 estimated += any(reason.code == "needs_rescan" for reason in report.reasons)
                 if before and (after := _by_what_was_seen(report)) != before:
                     changes.append(Change(job_id=job_id, name=shown, before=before, after=after))
-        return Preview(jobs=jobs, changes=changes, estimated=estimated)
+        return Preview(
+            jobs=jobs, policy=in_place_of if own else None, changes=changes, estimated=estimated
+        )
 
 
 def _by_what_was_seen(report: Report) -> Verdict:

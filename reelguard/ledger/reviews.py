@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, or_, select, tuple_
 
 from reelguard.errors import ConflictError, HeldError
 from reelguard.job import Job, Reopening, Review, Ruling, Status
-from reelguard.ledger.job_rows import LOW, as_job, held_digests, job_row, require_status
+from reelguard.ledger.job_rows import LOW, as_job, is_held, job_row, require_status
 from reelguard.ledger.ledger import Ledger, Page, Paging
 from reelguard.ledger.scheduling import NO_BUNDLE
 from reelguard.ledger.tables import DecisionRow, JobRow, TaskRow, now
@@ -27,6 +27,7 @@ class Waiting:
     collection: str | None
     fresh: int
     jobs: int
+    reopened: int
 
 
 class Reviews(Ledger):
@@ -41,31 +42,33 @@ class Reviews(Ledger):
     def waiting(self) -> list[Waiting]:
         """By collection, the largest first."""
         fresh = func.count().filter(JobRow.review_rank == 0)
-        query = select(JobRow.collection, fresh, func.count()).filter_by(tenant=self.tenant)
+        query = select(
+            JobRow.collection, fresh, func.count(), func.count(JobRow.reopened)
+        ).filter_by(tenant=self.tenant)
         query = query.where(JobRow.review_rank >= 0).group_by(JobRow.collection)
         with self._database.reading() as session:
             return sorted((Waiting(*row) for row in session.execute(query)), key=lambda w: -w.jobs)
 
-    def next(self, collection: str | None, after: str | None) -> str | None:
-        """The first job that nobody else has open. `after` skips, and wraps round."""
-        free = or_(
-            JobRow.viewer.is_(None),
-            JobRow.viewer == self._actor,
-            JobRow.viewed_at < now() - VIEWING,
-        )
+    def next(self, collection: str | None) -> str | None:
+        """The first job that nobody has just had open, then those that this reviewer skipped."""
+        queue = self._queue(collection, None)
+        unseen = queue.where(or_(JobRow.viewer.is_(None), JobRow.viewed_at < now() - VIEWING))
+        skipped = queue.filter_by(viewer=self._actor).order_by(None).order_by(JobRow.viewed_at)
         with self._database.writing() as session:
-            for cursor in dict.fromkeys([after, None]):
-                query = self._queue(collection, cursor).where(free).limit(1)
-                if row := session.scalar(query.with_for_update(skip_locked=True)):
+            for query in (unseen, skipped):
+                if row := session.scalar(query.limit(1).with_for_update(skip_locked=True)):
                     row.viewer, row.viewed_at = self._actor, now()
                     return row.id
         return None
 
-    def other_viewer(self, job_id: str) -> str | None:
-        with self._database.reading() as session:
-            row = job_row(session, self.tenant, job_id, lock=False)
-            recent = row.viewed_at and row.viewed_at > now() - VIEWING
-            return row.viewer if recent and row.viewer != self._actor else None
+    def open(self, job_id: str) -> str | None:
+        """Note that this reviewer has a queued job open, or name the one who already has."""
+        with self._database.writing() as session:
+            row = job_row(session, self.tenant, job_id)
+            if row.viewer not in (None, self._actor) and (row.viewed_at or now()) > now() - VIEWING:
+                return row.viewer
+            row.viewer, row.viewed_at = self._actor, now()
+            return None
 
     def decide(self, job_id: str, ruling: Ruling, by: str, revision: int | None = None) -> Job:
         """With `revision`, only if the job is still as the reviewer saw it."""
@@ -74,12 +77,15 @@ class Reviews(Ledger):
             require_status(row, ENDED, "reviewed")
             if revision not in (None, row.revision):
                 raise ConflictError("job_changed", _what_changed(as_job(row)))
+            if ruling.decision == "approve" and is_held(session, row):
+                raise HeldError("approved")
             decide(session, row, _review(ruling, by))
             return as_job(row)
 
     def decide_all(self, collection: str, queued_before: datetime, ruling: Ruling, by: str) -> int:
-        """Not those that were queued later, or that someone has decided meanwhile."""
+        """Not those that were queued later, nor complaints and appeals, which each need reading."""
         query = self._queue(collection, None).where(JobRow.review_since <= queued_before)
+        query = query.where(JobRow.reopened.is_(None))
         count = 0
         while True:
             with self._database.writing() as session:
@@ -106,8 +112,7 @@ class Reviews(Ledger):
     def exhibit_state(self, job_id: str) -> ExhibitState:
         with self._database.reading() as session:
             row = job_row(session, self.tenant, job_id, lock=False)
-            twin = held_digests(self.tenant).where(JobRow.sha256 == row.sha256).limit(1)
-            if row.legal_hold or session.scalar(twin):
+            if is_held(session, row):
                 raise HeldError("viewed")
             task = session.get(TaskRow, (job_id, "exhibits", NO_BUNDLE))
             if task is None or not row.upload_kept or row.status != "done":

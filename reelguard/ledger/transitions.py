@@ -1,17 +1,21 @@
 """Every way in which a job's row changes state, each with the event that it sends."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from reelguard.errors import ConflictError
 from reelguard.job import Failure, Reopening, Review, Status, outcome_of
-from reelguard.ledger.job_rows import LOW, as_job
+from reelguard.ledger.job_rows import LOW, as_job, is_held
 from reelguard.ledger.outbox import announce
 from reelguard.ledger.scheduling import schedule
 from reelguard.ledger.tables import DecisionRow, JobRow, ReportRow, now
 from reelguard.ledger.tallies import tally, tally_hour
+from reelguard.ledger.twins import earlier_review, heirs_of
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.webhook import JobEvent
 
+MOST_COMPLAINT_CHARACTERS = 50_000
 _EVENTS: dict[Status, JobEvent] = {"done": "job.done", "failed": "job.failed"}
 
 
@@ -58,14 +62,28 @@ def add_report(session: Session, row: JobRow, evidence_id: int, report: Report) 
 
 
 def decide(session: Session, row: JobRow, review: Review) -> None:
-    attach_review(session, row, review)
+    complaint = Reopening(**row.reopened) if row.reopened else None
+    attach_review(session, row, review.model_copy(update={"reopened": complaint}))
     row.reopened = None
     _changed(session, row, "job.reviewed")
+    # A decision that is reversed must not live on in the jobs that inherited it.
+    for heir in heirs_of(session, row):
+        if inherited := earlier_review(session, heir):
+            attach_review(session, heir, inherited)
+        else:
+            heir.review = None
+        _changed(session, heir, None)
 
 
 def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
     """The outcome stands until a person decides: a complaint alone takes nothing down."""
-    row.reopened = reopening.model_dump(mode="json")
+    if row.reopened is None:
+        row.reopened = reopening.model_dump(mode="json")
+    elif reopening.note not in row.reopened["note"]:
+        notes = f"{row.reopened['note']}\n{reopening.by}: {reopening.note}".strip()
+        if len(notes) > MOST_COMPLAINT_CHARACTERS:
+            raise ConflictError("too_many_complaints", "The job is already in the review queue.")
+        row.reopened = row.reopened | {"note": notes}
     _changed(session, row, None)
     if row.status == "done":
         _order_exhibits(session, row)
@@ -74,6 +92,9 @@ def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
 def set_hold(session: Session, row: JobRow, held: bool) -> None:
     row.legal_hold = held
     _changed(session, row, None)
+    twins = select(JobRow).filter_by(tenant=row.tenant, sha256=row.sha256).order_by(JobRow.id)
+    for twin in session.scalars(twins.with_for_update()).all() if row.sha256 else ():
+        _place(session, twin)
 
 
 def _order_exhibits(session: Session, row: JobRow) -> None:
@@ -91,28 +112,33 @@ def attach_review(session: Session, row: JobRow, review: Review) -> None:
 def _changed(session: Session, row: JobRow, event: JobEvent | None) -> None:
     before, row.outcome = row.outcome, outcome_of(row.verdict, (row.review or {}).get("decision"))
     row.revision += 1
-    _queue_for_review(row)
-    _schedule_deletion(row)
+    _place(session, row)
     if event or row.outcome != before:
         announce(session, row, event or "job.outcome_changed", as_job(row))
+
+
+def _place(session: Session, row: JobRow) -> None:
+    held = row.finished_at is not None and is_held(session, row)
+    _queue_for_review(row, held)
+    _schedule_deletion(row, held)
 
 
 def _needs_a_person(row: JobRow) -> bool:
     return bool(row.reopened) or (row.verdict == "review" and not row.review)
 
 
-def _queue_for_review(row: JobRow) -> None:
-    if _needs_a_person(row) and row.finished_at and not row.legal_hold:
+def _queue_for_review(row: JobRow, held: bool) -> None:
+    if _needs_a_person(row) and row.finished_at and not held:
         row.review_rank, row.review_since = int(row.rank == LOW and not row.reopened), now()
     else:
         row.review_rank = row.review_since = row.viewer = None
 
 
-def _schedule_deletion(row: JobRow) -> None:
+def _schedule_deletion(row: JobRow, held: bool) -> None:
     """A safe upload goes at once. One that waits for a worker or a person, or is held, stays."""
     if not row.upload_kept and not row.secret_url:
         return
-    stays = row.finished_at is None or _needs_a_person(row) or row.legal_hold
+    stays = row.finished_at is None or _needs_a_person(row) or held
     row.expiring_since = None if stays else now()
     if row.verdict == "safe" and row.outcome == "publish" and not (stays or row.sampled):
         row.upload_kept = False

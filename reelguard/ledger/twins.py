@@ -33,5 +33,20 @@ def earlier_review(session: Session, row: JobRow) -> Review | None:
     query = select(DecisionRow).filter_by(tenant=row.tenant, sha256=row.sha256)
     query = query.filter_by(policy_version=row.policy_version, inherited=False)
     found = session.scalar(query.order_by(DecisionRow.id.desc()).limit(1))
-    # The note stays with its own job, and is erased with it.
-    return Review(**found.body | {"note": "", "inherited_from": found.job_id}) if found else None
+    if found is None:
+        return None
+    if found.body.get("context"):
+        where = session.get_one(JobRow, found.job_id).collection
+        if where is None or where != row.collection:
+            return None
+    # The note and the complaint stay with their own job, and are erased with it.
+    return Review(**found.body | {"note": "", "reopened": None, "inherited_from": found.job_id})
+
+
+def heirs_of(session: Session, row: JobRow) -> list[JobRow]:
+    """The other jobs whose decision is inherited, on these bytes under this policy."""
+    same = {"tenant": row.tenant, "sha256": row.sha256, "policy_version": row.policy_version}
+    ids = select(DecisionRow.job_id).filter_by(inherited=True, **same)
+    query = select(JobRow).filter_by(**same).where(JobRow.id.in_(ids)).order_by(JobRow.id)
+    rows = session.scalars(query.with_for_update())
+    return [other for other in rows if other.review and other.review["inherited_from"]]

@@ -77,6 +77,22 @@ def test_one_key_decides_and_moves_on_and_two_reviewers_do_not_collide(college, 
     ]
 
 
+def test_skipped_job_comes_back_last_and_a_refusal_keeps_the_note(college, sign_in, with_face):
+    for name in "abc":
+        college.moderate(with_face, policy="ask", filename=name)
+    page, shown = sign_in(college), ""
+    page.goto("/review")
+    for key in "nnaa":
+        press(page, key)
+        shown += page.get_by_role("heading", level=1).inner_text()
+    assert shown == "abca"
+    page.get_by_label("Note").fill("a long note")
+    page.get_by_label("Label").fill("one, two")
+    page.get_by_role("button", name="Reject").click()
+    expect(page.get_by_role("alert")).to_contain_text("a label is")
+    expect(page.get_by_label("Note")).to_have_value("a long note")
+
+
 def test_collection_is_approved_for_context_in_bulk(college, sign_in, with_face):
     jobs = [college.moderate(with_face, policy="ask", collection=c) for c in ("art", "art", "pe")]
     page = sign_in(college)

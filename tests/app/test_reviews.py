@@ -34,6 +34,7 @@ def test_fresh_uploads_and_complaints_come_before_the_back_catalogue(school, wit
     )
     assert (reopened["outcome"], reopened["awaits_review"]) == ("publish", True)
     assert (reopened["reopened"]["by"], reopened["reopened"]["note"]) == ("portal", "Rude.")
+    school.act(older_safe, "reopen", json={"note": "And loud."})
     assert queue(school) == [older_safe["id"], fresh["id"], old["id"]]
     assert queue(school, limit=1, cursor=fresh["id"]) == [old["id"]]
 
@@ -43,6 +44,18 @@ def test_fresh_uploads_and_complaints_come_before_the_back_catalogue(school, wit
         None,
         False,
     )
+
+    assert decided["review"]["reopened"]["note"] == "Rude.\ntest: And loud."
+
+
+def test_inherited_decision_keeps_to_its_context_and_follows_a_reversal(school, with_face):
+    video = unique(with_face)
+    first = school.moderate(video, policy="ask", collection="anatomy")
+    school.act(first, "review", json={"decision": "approve", "context": True})
+    same, other = (school.moderate(video, policy="ask", collection=c) for c in ("anatomy", "kids"))
+    assert (same["outcome"], other["outcome"]) == ("publish", "hold")
+    school.act(first, "review", json={"decision": "reject"})
+    assert school.job(same)["outcome"] == "block"
 
 
 def test_second_reviewer_cannot_overwrite_the_first_unawares(school, with_face):
@@ -135,18 +148,23 @@ def test_legal_hold_stops_deletion_and_viewing_until_it_is_lifted(school, with_f
     route = f"/v1/jobs/{held['id']}"
     assert problem(school.as_role("review").http.put(f"{route}/hold")) == (403, "forbidden")
     assert school.http.put(f"{route}/hold").json()["legal_hold"]
-    assert queue(school) == [twin["id"]]
+    assert queue(school) == []
     for job in (held, twin):
         assert problem(exhibit(school, job, "blurred")) == (409, "legal_hold")
-    assert problem(school.http.delete(route)) == (409, "legal_hold")
+        assert problem(school.http.delete(f"/v1/jobs/{job['id']}")) == (409, "legal_hold")
+        assert problem(school.act(job, "review", json={"decision": "approve"})) == (
+            409,
+            "legal_hold",
+        )
     assert problem(school.http.delete("/v1/jobs", params={"external_id": name})) == (
         409,
         "legal_hold",
     )
     assert school.act(held, "rejudge", json={"policy": "default"}).json()["verdict"] == "safe"
-    assert {held["id"], twin["id"]} & school.uploads() == {held["id"]}
+    assert {held["id"], twin["id"]} <= school.uploads()
 
     assert not school.http.delete(f"{route}/hold").json()["upload_kept"]
+    assert queue(school) == [twin["id"]]
     eventually(lambda: held["id"] not in school.uploads() | school.uploads("exhibits"))
 
 

@@ -58,6 +58,10 @@ def test_folder_is_sent_once_and_a_second_run_brings_decisions_in(
         {"id": outcomes(tmp_path)["'=b.ts"]["job_id"]}, "review", json={"decision": "reject"}
     )
     assert submit() == (3, expected | {"'=b.ts": ("block", "done")})
+    college.act(
+        {"id": outcomes(tmp_path)["a.mp4"]["job_id"]}, "review", json={"decision": "reject"}
+    )
+    assert submit()[1]["a.mp4"] == ("block", "done")
     assert [job["priority"] for job in jobs(college)] == ["low"] * 3
 
 
@@ -116,19 +120,35 @@ def test_wrong_key_or_a_strangers_file_stops_it_before_anything_is_sent(
     [
         "url,external_id,policy\nhttp://v.example/a?t=1,Ærø,\nhttp://v.example/a?t=2,Ærø,strict\n",
         "\ufeffPolicy; Video URL ;External ID;Title\r\n;http://v.example/a?t=1;Ærø;x\r\n\r\nstrict;http://v.example/a?t=2;Ærø;y",
+        "#,file,id,link,external_id,moderation_policy\n#1,File,7,http://v.example/a?t=1,Ærø,\n#2,link,8,http://v.example/a?t=2,Ærø,strict\n",
         "# term 1\nhttp://v.example/a?t=1\tÆrø\nhttp://v.example/a?t=2\tÆrø\tstrict\nhttp://v.example/a?t=1\tÆrø\n",
     ],
 )
 def test_list_is_read_however_it_was_saved(tmp_path, text):
     (tmp_path / "list.csv").write_bytes(text.encode())
-    items = list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv")
+    items = list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv", print)
     assert [(x.source[-3:], x.external_id, x.policy) for x in items] == [
         ("t=1", "Ærø", "default"),
         ("t=2", "Ærø", "strict"),
     ]
 
 
-def test_bad_row_is_named_by_its_line(tmp_path):
-    (tmp_path / "list.csv").write_text("url\nhttp://v.example/a\nv.example/b\n")
-    with pytest.raises(InvalidError, match="line 3"):
-        list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv")
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("url\nhttp://v.example/a\nv.example/b\n", "line 3: 'v.example/b' is not a URL"),
+        ("http://v.example/w_300,h_200/a.mp4\n", "line 1: its cells are unclear"),
+        ('http://v.example/a,"Intro\nhttp://v.example/b,Outro\n', "never closed"),
+    ],
+)
+def test_list_that_could_be_misread_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "list.csv").write_text(text)
+    with pytest.raises(InvalidError, match=cause):
+        list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv", print)
+
+
+def test_links_under_a_lone_header_are_taken_whole(tmp_path):
+    links = ["http://v.example/w_300,h_200/a.mp4", "http://v.example/b.mp4;session=1"]
+    (tmp_path / "list.csv").write_text("\n".join(["url", *links]))
+    items = list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv", print)
+    assert [item.source for item in items] == links

@@ -173,6 +173,11 @@ def test_strong_flicker_still_goes_to_review_under_a_policy_that_never_flags():
     assert judge(steady([0, 0.9, 0]), ANATOMY).verdict == "review"
 
 
+def test_raising_the_score_that_flags_never_makes_a_video_safe():
+    lenient = Policy(name="lenient", rules=[Rule(labels=[LABEL], flag_at=0.95)])
+    assert judge(steady([0, 0.8, 0], examined_for=lenient), lenient).verdict == "review"
+
+
 def test_policy_that_asks_for_every_frame_needs_evidence_of_every_frame():
     every = DEFAULT.model_copy(update={"every_frame": True})
     assert every.version != DEFAULT.version

@@ -17,6 +17,7 @@ from reelguard.job import Failure, JobOptions, Ruling
 from reelguard.judging import judge
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Keys, new_secret
+from reelguard.ledger.lessons import Lessons
 from reelguard.ledger.queue import LeaseLostError, Queue
 from reelguard.ledger.reviews import Reviews
 from reelguard.ledger.tables import JobRow, Row, now
@@ -223,3 +224,23 @@ def test_task_that_brings_down_its_workers_is_given_up_and_the_verdict_stands(
     with pytest.raises(LeaseLostError):
         tasks.end(task, {})
     assert jobs.get(job_id).awaits_review
+
+
+def test_latest_word_on_a_videos_bytes_is_its_lesson_whichever_job_it_was_on(
+    installation, jobs, queue
+):
+    def run(score):
+        job_id, claim = store(installation, add(jobs)), queue.claim("w")
+        queue.finish(claim, evidence([score]), judge(evidence([score]), claim.policy), {"judge": 0})
+        return job_id
+
+    kept, gone = run(0.5), run(0)
+    with installation.database.writing() as session:
+        session.execute(update(JobRow).values(sha256="the same"))
+    reviews, lessons = (part(installation.database, "default") for part in (Reviews, Lessons))
+    reviews.decide(kept, Ruling(decision="approve"), "test")
+    assert [(lesson.job_id, lesson.label) for lesson in lessons.all()] == [(kept, "safe")]
+    reviews.reopen(gone, "", "test")
+    assert lessons.all() == []
+    reviews.decide(gone, Ruling(decision="reject"), "test")
+    assert [(lesson.job_id, lesson.label) for lesson in lessons.all()] == [(kept, "rejected")]

@@ -195,3 +195,30 @@ def test_b_frames_are_left_out_only_where_every_look_stays_exact(
     assert video.unreadable == ()
     for look in video.looks:
         assert np.array_equal(look.views[320], exact[round(look.places[0].start * 30)])
+
+
+@pytest.mark.parametrize("ground", ["gradient", "photograph"])
+def test_window_that_comes_with_its_slide_is_found_whatever_it_lies_on(scan, tmp_path, ground):
+    plain, busy = slide(0), cv2.resize(scene(), (1280, 720))
+    if ground == "gradient":
+        busy = cv2.resize(np.array([[[10, 30, 120]], [[150, 200, 250]]], np.uint8), (1280, 720))
+    busy[300:460, 500:713] = photograph((213, 160))
+    path = film(tmp_path / "v.mp4", lambda time: busy if 2.5 <= time < 4.5 else plain, 6, rate=10)
+    assert spans(scan(path)) == near((2.5, 4.5))
+
+
+def test_brief_overlay_on_a_steady_shot_is_no_flicker(scan, tmp_path):
+    def picture(time):
+        pixels = scene(time, speed=6)
+        if 27 <= round(time * 30) < 33:
+            pixels[10:100, 20:110] = portrait(90)
+        return pixels
+
+    assert scan(film(tmp_path / "v.mp4", picture, 3)).verdict == "flagged"
+
+
+def test_fast_scrolling_is_not_taken_for_strobing(scan, tmp_path):
+    blots = np.random.default_rng(1).integers(0, 256, (100, 8, 3), np.uint8)
+    page = cv2.resize(blots, (320, 4000), interpolation=cv2.INTER_NEAREST)
+    path = film(tmp_path / "v.mp4", lambda t: page[round(t * 450) :][:180], 8, options={"g": "250"})
+    assert scan(path, load_policy("default")).verdict == "safe"

@@ -6,7 +6,7 @@ from worker.media.display import Pixels
 
 def part_of(pixels: Pixels, box: Box) -> Pixels:
     height, width = pixels.shape[:2]
-    left, top = int(box[0] * width), int(box[1] * height)
+    left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
     return pixels[top : top + round(box[3] * height) + 1, left : left + round(box[2] * width) + 1]
 
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 
 from reelguard.evidence import Findings, Observation, Scrutiny
+from reelguard.values import WHOLE_PICTURE
+from worker.detectors.boxes import part_of
 from worker.detectors.seeing import FrameDetector, Seen, Seer
-from worker.media.glance import Glance, distance, glance_at_view
+from worker.media.display import Pixels
+from worker.media.glance import distance, glance_at_view
 from worker.media.stretch import Look, Needs, Request, Stretch
 
 # In levels of 255, between glances. When in doubt it is a new shot, which keeps a brief finding.
@@ -16,7 +19,7 @@ class _Moment:
     stretch: Stretch
     end: float
     seen: Seen
-    glance: Glance
+    pixels: Pixels
 
 
 class LookWatcher:
@@ -67,9 +70,12 @@ class LookWatcher:
         self, stretch: Stretch, look: Look, before: _Moment | None, second_look: bool = False
     ) -> _Moment:
         seen = self._seer.see(look, before.seen if before else None)
-        self._frames_scored += before is None or seen is not before.seen
-        glance = glance_at_view(look.views[self._detector.size])
-        same_shot = before is not None and distance(before.glance, glance) < SAME_SHOT
+        moment = _Moment(stretch, look.end, seen, look.views[self._detector.size])
+        old = before.seen if before else None
+        self._frames_scored += (
+            not old or seen.pixels is not old.pixels or seen.windows is not old.windows
+        )
+        same_shot = before is not None and not look.extra and self._carries_on(before, moment)
         self._observations += [
             Observation(
                 start=place.start,
@@ -78,8 +84,17 @@ class LookWatcher:
                 track=stretch.track,
                 hidden=place.hidden,
                 second_look=second_look,
-                same_shot=same_shot and not look.extra,
+                same_shot=same_shot,
             )
             for place in look.places
         ]
-        return _Moment(stretch, look.end, seen, glance)
+        return moment
+
+    def _carries_on(self, before: _Moment, after: _Moment) -> bool:
+        """An overlay that comes or goes is a new shot too, however small it is."""
+        found = (*before.seen.detections, *after.seen.detections)
+        boxes = [d.box for d in found if d.box and self._scrutiny.suspects((d,))]
+        return all(
+            distance(*(glance_at_view(part_of(m.pixels, box)) for m in (before, after))) < SAME_SHOT
+            for box in (WHOLE_PICTURE, *boxes)
+        )

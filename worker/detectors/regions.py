@@ -1,6 +1,7 @@
 """The parts of a picture that deserve a closer look than the whole of it gets."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import cv2
 import numpy as np
@@ -16,10 +17,14 @@ from worker.media.display import Pixels
 LEAST_SIDE, MOST_SIDE = 0.045, 0.6
 MARGIN = 1.2
 MOST_WINDOWS = 4
+# Three each way overlap by a sixth, so that one of them holds any window of that size whole.
+TILE = 4 / 9
 # In levels of 255.
 BLACK, CHANGED = 12, 14
 # On a slide or a screen two colours cover the first share, and its background's each the second.
 SCREEN_SHARE, BACKGROUND_SHARE = 0.5, 0.025
+# Or, whatever its colours, this much of it has not changed at all.
+STILL_SHARE = 0.85
 
 
 def without_bars(pixels: Pixels) -> Box:
@@ -37,7 +42,9 @@ def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list
     on_screen = np.partition(shares, -2)[-2:].sum() >= SCREEN_SHARE
     boxes: list[Box] = []
     if before is not None and before.shape == pixels.shape:
-        changed = _above(changes(before, pixels), CHANGED)
+        change = changes(before, pixels)
+        on_screen |= cv2.countNonZero(_above(change, 1)) < (1 - STILL_SHARE) * change[..., 0].size
+        changed = _above(change, CHANGED)
         # In camera footage all sorts of things move, but only an overlay fills a rectangle.
         boxes += _blobs(changed, pixels, 0.3 if on_screen else 0.85)
     if on_screen:
@@ -48,6 +55,21 @@ def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list
         if not any(serves(window, box, own) for window in windows):
             windows.append(own)
     return windows[:MOST_WINDOWS]
+
+
+def find_tiles(pixels: Pixels, searched: Pixels | None, windows: list[Box]) -> list[Box]:
+    """Of a picture that holds still: where it has more than text that no window shows."""
+    mask = _foreground(pixels, _colour_shares(pixels) < BACKGROUND_SHARE)
+    if searched is not None and searched.shape == pixels.shape:
+        mask = cv2.bitwise_and(mask, _above(changes(searched, pixels), CHANGED))
+    mask = cast(Pixels, mask)
+    for window in windows:
+        if longer_side(window, pixels) <= TILE:
+            part_of(mask, window)[:] = 0
+    corners = np.linspace(0, 1 - TILE, 3).tolist()
+    tiles = [(left, top, TILE, TILE) for top in corners for left in corners]
+    least = (2 * LEAST_SIDE * max(pixels.shape)) ** 2
+    return [tile for tile in tiles if np.count_nonzero(part_of(mask, tile)) >= least]
 
 
 def serves(window: Box, content: Box, own: Box) -> bool:

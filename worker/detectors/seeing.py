@@ -8,7 +8,7 @@ import numpy as np
 from reelguard.evidence import Detection, Model, Scrutiny
 from reelguard.values import WHOLE_PICTURE, Box
 from worker.detectors.boxes import longer_side, part_of, placed, share_inside, square_around
-from worker.detectors.regions import find_windows, serves, without_bars
+from worker.detectors.regions import find_tiles, find_windows, serves, without_bars
 from worker.media.change import TOLERANCE, changes, has_changed
 from worker.media.display import Pixels
 from worker.media.stretch import Look
@@ -46,6 +46,10 @@ class Seen:
     """As last scored whole. Later pictures are compared with it, so that a slow fade adds up."""
     whole: tuple[Detection, ...]
     windows: tuple[_Window, ...]
+    searched: Pixels | None
+    """The latest picture that was searched tile by tile."""
+    is_still: bool = False
+    """It has been seen twice."""
 
     @property
     def detections(self) -> tuple[Detection, ...]:
@@ -72,12 +76,18 @@ class Seer:
         ]
         straddled = any(0 < max(row, default=0) < 0.95 for row in shares)
         if straddled or outside.max() > TOLERANCE:
-            return self._afresh(look, last, fresh)
-        if not stale:
+            seen = self._afresh(look, last, fresh)
+            # One slide is followed by another, so there is no need to wait for it to hold still.
+            return self._search(look, seen) if last.is_still else seen
+        if last.is_still and not stale:
             return last
         # Only a speaker's window has moved, say, and a closer look at it sees all that is new.
         kept = tuple(d for d, row in zip(last.whole, shares, strict=True) if not any(row))
-        return Seen(last.pixels, kept, (*fresh, *(self._window(look, w.region) for w in stale)))
+        windows = (
+            (*fresh, *(self._window(look, w.region) for w in stale)) if stale else last.windows
+        )
+        seen = replace(last, whole=kept, windows=windows, is_still=True)
+        return seen if seen.searched is seen.pixels else self._search(look, seen)
 
     def _afresh(self, look: Look, last: Seen | None, unchanged: list[_Window]) -> Seen:
         size = self._detector.size
@@ -85,18 +95,30 @@ class Seer:
         region = without_bars(pixels)
         view = pixels if region == WHOLE_PICTURE else look.closer(size, region)
         whole, windows = self._detect(look, view, region), []
-        # A window that showed something stays, however the picture around it changes.
-        kept = (
-            [w.region for w in last.windows if self._scrutiny.suspects(w.detections)]
-            if last
-            else []
-        )
+        kept = self._suspect_regions(last) if last else []
         for window in find_windows(pixels, last.pixels if last else None, kept):
             # Cutting off the bars may already have brought this as close.
             if longer_side(window, pixels) < 0.75 * longer_side(region, pixels):
                 same = (old for old in unchanged if serves(old.region, window, window))
                 windows.append(next(same, None) or self._window(look, window))
-        return Seen(pixels, whole, tuple(windows))
+        return Seen(pixels, whole, tuple(windows), last.searched if last else None)
+
+    def _suspect_regions(self, seen: Seen) -> list[Box]:
+        """What was found up close is followed, however the picture around it changes."""
+        regions = [w.region for w in seen.windows if self._scrutiny.suspects(w.detections)]
+        for found in (d for d in seen.whole if self._scrutiny.suspects((d,))):
+            box = found.box or WHOLE_PICTURE
+            side = max(4 * longer_side(box, seen.pixels), SMALL / 2)
+            if side <= SMALL and not any(share_inside(box, region) for region in regions):
+                regions.append(square_around(box, side, seen.pixels))
+        return regions
+
+    def _search(self, look: Look, seen: Seen) -> Seen:
+        """Finds what lies on a photograph, or touches one, and so has no window of its own."""
+        whole, size = seen.whole, self._detector.size
+        for tile in find_tiles(seen.pixels, seen.searched, [w.region for w in seen.windows]):
+            whole += self._detect(look, look.closer(size, tile), tile)
+        return replace(seen, whole=whole, searched=seen.pixels)
 
     def _window(self, look: Look, region: Box) -> _Window:
         pixels = look.views[self._detector.size]

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from reelguard.exhibits import INDEX, Exhibit, ExhibitList, member_name
 from reelguard.report import Report, Segment
 from reelguard.values import WHOLE_PICTURE
-from worker.exhibiting.choosing import choose_excerpts, choose_overview
+from worker.exhibiting.choosing import choose_excerpts
 from worker.exhibiting.encoding import CLIP_RATE, as_clip, as_jpeg, blurred
 from worker.media.display import Pixels
 from worker.media.sound import Sound
@@ -37,7 +37,7 @@ class _Take:
 
 
 def make_archive(video: Video, report: Report, pulse: Callable[[], None]) -> bytes:
-    chosen = choose_excerpts(report) or choose_overview(report, video.first_track)
+    chosen = choose_excerpts(report, video.first_track)
     takes = [_Take(*pair) for pair in sorted(chosen.items(), key=lambda pair: pair[0].peak)]
     sounds = _film(video, takes)
     file, exhibits = BytesIO(), list[Exhibit]()

@@ -9,25 +9,27 @@ MOST_EXHIBITS = 24
 OVERVIEW = 4
 
 
-def choose_excerpts(report: Report) -> dict[Excerpt, list[Segment]]:
+def choose_excerpts(report: Report, track: int) -> dict[Excerpt, list[Segment]]:
     """Each with the segments that peak in its frame."""
     chosen: dict[Excerpt, list[Segment]] = {}
     for segment in sorted(report.segments, key=lambda s: (s.action != "flag", -s.score)):
         excerpt = _around(segment.peak_at, segment.track, segment.hidden)
         if excerpt in chosen or len(chosen) < MOST_EXHIBITS:
             chosen.setdefault(excerpt, []).append(segment)
-    return chosen
+    times = [] if chosen else _spread(report)
+    others = [_around(s.start, s.track, s.hidden) for s in report.coverage.over_budget[:OVERVIEW]]
+    return {
+        excerpt: [] for excerpt in (*others, *(_around(t, track, False) for t in times))
+    } | chosen
 
 
-def choose_overview(report: Report, track: int) -> dict[Excerpt, list[Segment]]:
-    """With no finding: where the picture strobes, then moments spread over what could be read."""
-    coverage, duration = report.coverage, report.media.duration
-    crowded = [_around(s.start, s.track, s.hidden) for s in coverage.over_budget[:OVERVIEW]]
+def _spread(report: Report) -> list[float]:
+    """With no finding, a few moments of what could be read."""
+    unreadable, duration = report.coverage.unreadable, report.media.duration
     count = max(1, min(OVERVIEW, int(duration / CLIP_SECONDS)))
     times = [duration * number / count for number in range(count)]
-    readable = [t for t in times if not any(u.start <= t < u.end for u in coverage.unreadable)]
-    spread = [_around(time, track, False) for time in readable or [coverage.unreadable[0].end]]
-    return {excerpt: [] for excerpt in (*crowded, *spread)}
+    readable = [t for t in times if not any(u.start <= t < u.end for u in unreadable)]
+    return readable or [unreadable[0].end]
 
 
 def _around(time: float, track: int, hidden: bool) -> Excerpt:

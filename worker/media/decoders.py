@@ -20,6 +20,7 @@ from worker.media.track import Gop, Sample
 ROUGH_FRAMES = 72
 ROUGH_BITS_PER_PIXEL = 0.08
 ROUGH_PIXELS = 1280 * 720
+EXPORT_VECTORS = {"flags2": "+export_mvs"}
 GPU_CODECS = ("h264", "hevc", "vp9")
 
 
@@ -50,7 +51,7 @@ class Decoders:
         pulse: Callable[[], None],
     ) -> None:
         self._original, self._settings, self._pulse = original, settings, pulse
-        self._options = {"flags2": "+export_mvs"} if needs.motion else {}
+        self._options = EXPORT_VECTORS if needs.motion else {}
         self._needs = needs
         self._on_gpu = settings.gpu_decoding and original.name in GPU_CODECS
         self.own = Decoder(original, settings, self._options, pulse)

@@ -10,6 +10,8 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 Glance = NDArray[np.uint8]
+# A root mean square, in levels of 255.
+SAME_SCENE = 22
 SAMPLED, KEPT = (96, 54), (32, 18)
 
 
@@ -32,6 +34,13 @@ def glance_at_view(pixels: NDArray[np.uint8]) -> Glance:
 def distance(first: Glance, second: Glance) -> float:
     """The mean difference, in levels of 255."""
     return cv2.norm(first, second, cv2.NORM_L1) / first.size
+
+
+def has_only_moved(first: Glance, second: Glance) -> bool:
+    """Whether the middle of one is found again in the other, as in a scroll or a pan."""
+    middle = first[4:-4, 6:-6]
+    errors = np.sqrt(np.abs(cv2.matchTemplate(second, middle, cv2.TM_SQDIFF)) / middle.size)
+    return bool(errors.min() < min(0.55 * errors[4, 6], SAME_SCENE))
 
 
 def _shrink(sampled: NDArray[np.generic]) -> Glance:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import av
 from av.video.reformatter import VideoReformatter
 
-from worker.media.glance import Glance, distance, glance_at
+from worker.media.glance import Glance, distance, glance_at, has_only_moved
 from worker.media.picking import Pick
 
 # In levels of 255, between glances. Two unrelated pictures are typically 40 to 70 apart.
@@ -61,7 +61,8 @@ class Scout:
         step = 0 if self._previous is None else distance(self._previous, glance)
         # The most, since a video whose frame rate was raised repeats frames between its steps.
         usual = max(self._steps, default=CUT / 4)
-        if step > min(CUT, SUDDEN_CUT + SUDDEN_TIMES * usual):
+        jumped = step > min(CUT, SUDDEN_CUT + SUDDEN_TIMES * usual)
+        if jumped and self._previous is not None and not has_only_moved(self._previous, glance):
             yield from self._settle(self._enough)
             self._enough = min(CUT, step / 2)
         elif self._stray:

@@ -28,6 +28,7 @@ class Point(Value):
     """Places in safe videos. Labels that match at the same time are one."""
     false_alarms_per_hour: Rounded | None
     safe_videos_held: int
+    """For any reason, damage included."""
 
 
 class Sweep(Value):
@@ -44,10 +45,12 @@ class _Tried:
     entry: Entry
     seconds: float
     alarms: Counter[float]
+    held_anyway: bool
 
 
 @dataclass
 class Tuner:
+    base: Policy
     labels: tuple[str, ...]
     detectors: Sequence[Detector]
     settings: Settings
@@ -97,10 +100,12 @@ class Tuner:
                 self.reporter.say(f"Left out {entry.path}: {found.message}")
             else:
                 alarms = Counter({t: _alarms(found, policy) for t, policy in policies.items()})
-                yield _Tried(entry, found.coverage.examined, alarms)
+                held = bool(found.coverage.unreadable or found.coverage.over_budget)
+                yield _Tried(entry, found.coverage.examined, alarms, held)
 
     def _policy(self, threshold: float) -> Policy:
-        return Policy(name="trial", rules=(Rule(labels=self.labels, review_at=threshold),))
+        rule = Rule(labels=self.labels, review_at=threshold)
+        return Policy(name="trial", rules=(rule,), every_frame=self.base.every_frame)
 
 
 def tuned_policy(base: Policy, name: str, sweep: Sweep, chosen: Point) -> Policy:
@@ -138,5 +143,7 @@ def _point(threshold: float, tried: Sequence[_Tried]) -> Point:
         recall=sum(harmful) / len(harmful) if harmful else None,
         false_alarms=sum(safe),
         false_alarms_per_hour=sum(safe) / hours if hours else None,
-        safe_videos_held=sum(count > 0 for count in safe),
+        safe_videos_held=sum(
+            t.held_anyway or t.alarms[threshold] > 0 for t in tried if t.entry.label == SAFE
+        ),
     )

@@ -1,0 +1,71 @@
+"""What Reelguard's time is measured against, besides its peers: less and less of itself."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from queue import SimpleQueue
+from unittest.mock import patch
+
+import av
+from av.codec.context import Flags
+
+from reelguard.evidence import Scrutiny
+from reelguard.values import WHOLE_PICTURE
+from worker.media.decoder import Decoder, copy_context
+
+
+@contextmanager
+def promise_only():
+    """With no extra looks, windows or second looks."""
+    changes = {
+        "worker.media.planning._around_large_packets": lambda frames: (),
+        "worker.media.scouting.Scout.sift": lambda scout, picks: picks,
+        "worker.detectors.seeing.find_windows": lambda *_: [],
+        "worker.detectors.seeing.find_tiles": lambda *_: [],
+        "worker.detectors.seeing.without_bars": lambda pixels: WHOLE_PICTURE,
+    }
+    with ExitStack() as stack:
+        for target, change in changes.items():
+            stack.enter_context(patch(target, change))
+        stack.enter_context(patch.object(Scrutiny, "doubts", lambda *_: False))
+        yield
+
+
+def floor_of(run, threads):
+    """A function that only decodes what `run` has to for the promise, from packets in memory."""
+    feeds, feed, begin = [], Decoder.feed, Decoder.__init__
+    options = {}
+
+    def noting_options(decoder, context, settings, given, *rest):
+        begin(decoder, context, settings, given, *rest)
+        options[decoder] = copy_context(context), given
+
+    def noting(decoder, samples, wanted=None):
+        if wanted is not None:
+            feeds.append((*options[decoder], [(s.packet, s in wanted) for s in samples]))
+        return feed(decoder, samples, wanted)
+
+    with promise_only(), patch.multiple(Decoder, feed=noting, __init__=noting_options):
+        run()
+    return lambda: _decode(feeds, threads)
+
+
+def _decode(feeds, threads):
+    idle = {repr(options): SimpleQueue() for _, options, _ in feeds}
+
+    def decode(template, options, packets):
+        if idle[repr(options)].empty():
+            context = copy_context(template)
+            context.thread_count, context.options = 1, dict(options)
+            context.flags |= Flags.output_corrupt
+        else:
+            context = idle[repr(options)].get()
+        for packet, wanted in [*packets, (None, True)]:
+            context.skip_frame = "DEFAULT" if wanted else "NONREF"
+            with suppress(av.FFmpegError):
+                context.decode(packet)
+        context.flush_buffers()
+        idle[repr(options)].put(context)
+
+    with ThreadPoolExecutor(threads) as pool:
+        for future in [pool.submit(decode, *feed) for feed in feeds]:
+            future.result()
