@@ -1,6 +1,7 @@
 """The files in a folder: finding them, and adding one."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """A file that appears only once it is whole."""
-    unfinished = path.with_name(f"{path.name}.{os.getpid()}.unfinished")
+    unfinished = path.with_name(f"{path.name}.{secrets.token_hex(4)}.unfinished")
     try:
         yield unfinished
         unfinished.replace(path)

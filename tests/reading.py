@@ -30,4 +30,6 @@ def every_view(path):
     """By decoding every frame in order, with no shortcut."""
     renderer, display = Renderer(), Display(Orientation(), 1)
     with av.open(str(path)) as container:
-        return [renderer.render(frame, display, 320) for frame in container.decode(video=0)]
+        return [
+            renderer.render(frame, display, 320, quick=True) for frame in container.decode(video=0)
+        ]

@@ -38,7 +38,7 @@ def examine_files(
 
         return _examine_file(paths[number], detectors, scrutiny, settings, pulse)
 
-    pool = ThreadPoolExecutor(settings.workers, "file")
+    pool = ThreadPoolExecutor(settings.workers + 1, "file")
     started = (pool.submit(run, number) for number in range(len(paths)))
     ahead = deque(islice(started, AHEAD * settings.workers))
     try:

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that none waits for another's."""
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -84,10 +85,14 @@ def scan(
     nudity: Nudity = None,
 ) -> None:
     """Judge videos with no server. Exit status: 0 all safe, 1 any not safe, 3 any unreadable."""
+    # Collecting would only go over the modules again and again, as they load and at the exit.
+    gc.disable()
     from app.cli.scan import scan
     from reelguard.catalogue import Catalogue
     from reelguard.policy import load_policy
 
+    gc.freeze()
+    gc.enable()
     with usage_errors():
         settings = _detecting(models, nudity)
         status = scan(paths, load_policy(policy, Catalogue.of(settings)), settings, as_json)

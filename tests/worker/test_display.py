@@ -11,6 +11,8 @@ from PIL import Image
 from reelguard.errors import UnreadableError
 from tests.footage import HEIGHT, WIDTH, film, scene, truncate
 from tests.reading import read
+from worker.media.display import Display, Orientation
+from worker.media.rendering import render
 
 UPRIGHT = scene(face=True)
 EXPECTED = cv2.resize(UPRIGHT, (320, 181), interpolation=cv2.INTER_AREA)
@@ -159,3 +161,11 @@ def test_movie_inside_a_motion_photo_is_examined(scan, tmp_path, faceless, with_
         photo + (with_face.stat().st_size + 8).to_bytes(4) + b"mpvd" + with_face.read_bytes()
     )
     assert [(segment.track, segment.hidden) for segment in scan(path).segments] == [(1, True)]
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+def test_quick_rendering_gives_the_same_picture(full_range):
+    frame = av.VideoFrame.from_ndarray(cv2.resize(scene(face=True), (1920, 1080)))
+    frame = frame.reformat(format="yuv420p", dst_color_range="JPEG" if full_range else "MPEG")
+    exact, quick = (render(frame, Display(Orientation(), 1), 320, quick=x) for x in (False, True))
+    assert 0 < cv2.absdiff(exact, quick).mean() < 1.5

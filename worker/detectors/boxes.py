@@ -22,6 +22,16 @@ def share_inside(box: Box, other: Box) -> float:
     return max(width, 0) * max(height, 0) / max(box[2] * box[3], 1e-9)
 
 
+def is_cut_by(box: Box, region: Box) -> bool:
+    """Whether it reaches an edge of the region that is not the picture's."""
+    return any(
+        0.01 < region[n] + end * region[n + 2] < 0.99
+        and abs(region[n] + end * region[n + 2] - box[n] - end * box[n + 2]) < 0.01
+        for n in (0, 1)
+        for end in (0, 1)
+    )
+
+
 def longer_side(box: Box, pixels: Pixels) -> float:
     """As a fraction of the picture's."""
     height, width = pixels.shape[:2]

@@ -1,6 +1,7 @@
 """How any frame detector watches a video: what it scores, and where it asks for more frames."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 
 from reelguard.evidence import Findings, Observation, Scrutiny
 from reelguard.values import WHOLE_PICTURE
@@ -12,6 +13,7 @@ from worker.media.stretch import Look, Needs, Request, Stretch
 
 # In levels of 255, between glances. When in doubt it is a new shot, which keeps a brief finding.
 SAME_SHOT = 15
+SAME_SLIDE = 2
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ class LookWatcher:
 
     def watch(self, stretch: Stretch) -> None:
         latest, edges = self._latest.get(stretch.track), []
-        for look in stretch.looks:
-            moment = self._observe(stretch, look, latest)
+        glances = [glance_at_view(look.views[self._detector.size]) for look in stretch.looks]
+        steps = [*starmap(distance, pairwise(glances)), 0]
+        for look, step in zip(stretch.looks, steps, strict=False):
+            moment = self._observe(stretch, look, latest, may_last=step < SAME_SLIDE)
             if latest and self._scrutiny.wants_more(latest.seen.detections, moment.seen.detections):
                 edges.append((latest, look.start))
                 if latest.stretch is not stretch:
@@ -67,9 +71,14 @@ class LookWatcher:
                 moment = self._observe(stretch, look, moment, second_look=True)
 
     def _observe(
-        self, stretch: Stretch, look: Look, before: _Moment | None, second_look: bool = False
+        self,
+        stretch: Stretch,
+        look: Look,
+        before: _Moment | None,
+        second_look: bool = False,
+        may_last: bool = True,
     ) -> _Moment:
-        seen = self._seer.see(look, before.seen if before else None)
+        seen = self._seer.see(look, before.seen if before else None, may_last)
         moment = _Moment(stretch, look.end, seen, look.views[self._detector.size])
         old = before.seen if before else None
         self._frames_scored += (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from threading import Lock
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from worker.media.display import Pixels
 from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
 # A network compiled for one size is a third faster, so pictures are padded to a few.
-SIDES = (192, 256, 320)
+SIDES, SMALL_SIDE = (192, 256, 320), 160
 USUAL_SHAPE = (192, 320)
 SAME_OBJECT = 0.45
 MOST_PER_LABEL = 5
@@ -29,9 +28,10 @@ class NudityDetector:
 
     def __init__(self, settings: Settings) -> None:
         self.model, self._settings = nudenet_model(), settings
-        self._networks: dict[tuple[int, int], CpuNetwork] = {}
-        self._compiling = Lock()
-        self._network(USUAL_SHAPE)
+        # One for each caller at once: OpenVINO's own way hands every run to another thread.
+        self._idle: dict[tuple[int, int], list[CpuNetwork]] = {
+            USUAL_SHAPE: [self._load(USUAL_SHAPE)]
+        }
 
     def begin(self, scrutiny: Scrutiny) -> LookWatcher:
         return LookWatcher(self, scrutiny)
@@ -40,23 +40,27 @@ class NudityDetector:
         height, width = pixels.shape[:2]
         # Its makers pad to a square, which is nearly twice the work on a wide picture.
         rows, columns = (next(side for side in SIDES if side >= n) for n in (height, width))
+        if max(height, width) <= SMALL_SIDE:
+            rows = columns = SMALL_SIDE
         padded = np.zeros((1, rows, columns, 3), np.uint8)
         padded[0, :height, :width] = pixels
-        output = self._network((rows, columns)).run(padded)[0][0]
+        idle = self._idle.setdefault((rows, columns), [])
+        try:
+            network = idle.pop()
+        except IndexError:
+            network = self._load((rows, columns))
+        output = network.run(padded)[0][0]
+        idle.append(network)
         return tuple(_interpret(output, width, height, floor))
 
-    def _network(self, shape: tuple[int, int]) -> CpuNetwork:
-        with self._compiling:
-            if shape not in self._networks:
-                settings, name = self._settings, f"{self.model.version}-{shape[0]}x{shape[1]}"
-                self._networks[shape] = CpuNetwork(
-                    nudenet_weights(),
-                    settings.precision,
-                    settings.workers,
-                    partial(take_rgb_bytes, shape),
-                    kept_as=settings.cache_dir / "compiled" / name,
-                )
-            return self._networks[shape]
+    def _load(self, shape: tuple[int, int]) -> CpuNetwork:
+        name = f"{self.model.version}-{shape[0]}x{shape[1]}"
+        return CpuNetwork(
+            nudenet_weights(),
+            self._settings.precision,
+            prepare=partial(take_rgb_bytes, shape),
+            kept_as=self._settings.cache_dir / "compiled" / name,
+        )
 
 
 def _interpret(

@@ -19,6 +19,7 @@ MARGIN = 1.2
 MOST_WINDOWS = 4
 # Three each way overlap by a sixth, so that one of them holds any window of that size whole.
 TILE = 4 / 9
+NEW_SHARE = 0.25
 # In levels of 255.
 BLACK, CHANGED = 12, 14
 # On a slide or a screen two colours cover the first share, and its background's each the second.
@@ -44,11 +45,13 @@ def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list
     if before is not None and before.shape == pixels.shape:
         change = changes(before, pixels)
         on_screen |= cv2.countNonZero(_above(change, 1)) < (1 - STILL_SHARE) * change[..., 0].size
-        changed = _above(change, CHANGED)
         # In camera footage all sorts of things move, but only an overlay fills a rectangle.
-        boxes += _blobs(changed, pixels, 0.3 if on_screen else 0.85)
+        boxes += _blobs(_above(change, CHANGED), pixels, 0.3 if on_screen else 0.85)
     if on_screen:
-        boxes += _blobs(_foreground(pixels, shares < BACKGROUND_SHARE), pixels, 0.3)
+        solid = cast(Pixels, _foreground(pixels, shares < BACKGROUND_SHARE))
+        # Text that has appeared or gone needs no window.
+        boxes = [box for box in boxes if part_of(solid, box).mean() > 0.1]
+        boxes += _blobs(solid, pixels, 0.3)
     windows = list(kept)
     for box in boxes:
         own = square_around(box, max(MARGIN * longer_side(box, pixels), 3 * LEAST_SIDE), pixels)
@@ -58,11 +61,13 @@ def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list
 
 
 def find_tiles(pixels: Pixels, searched: Pixels | None, windows: list[Box]) -> list[Box]:
-    """Of a picture that holds still: where it has more than text that no window shows."""
-    mask = _foreground(pixels, _colour_shares(pixels) < BACKGROUND_SHARE)
+    """Of a new picture that holds still: where it has more than text that no window shows."""
     if searched is not None and searched.shape == pixels.shape:
-        mask = cv2.bitwise_and(mask, _above(changes(searched, pixels), CHANGED))
-    mask = cast(Pixels, mask)
+        # What is added to a picture gets a window of its own.
+        changed = _above(changes(searched, pixels), CHANGED)
+        if cv2.countNonZero(changed) < NEW_SHARE * changed.size:
+            return []
+    mask = cast(Pixels, _foreground(pixels, _colour_shares(pixels) < BACKGROUND_SHARE))
     for window in windows:
         if longer_side(window, pixels) <= TILE:
             part_of(mask, window)[:] = 0

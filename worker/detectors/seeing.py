@@ -1,20 +1,32 @@
 """What a frame detector makes of one look: the whole, its windows, and a second look at doubts."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from reelguard.evidence import Detection, Model, Scrutiny
 from reelguard.values import WHOLE_PICTURE, Box
-from worker.detectors.boxes import longer_side, part_of, placed, share_inside, square_around
+from worker.detectors.boxes import (
+    is_cut_by,
+    longer_side,
+    part_of,
+    placed,
+    share_inside,
+    square_around,
+)
 from worker.detectors.regions import find_tiles, find_windows, serves, without_bars
 from worker.media.change import TOLERANCE, changes, has_changed
 from worker.media.display import Pixels
 from worker.media.stretch import Look
 
-# Of the detector's own size: for a second look, or a window no more than SMALL of the picture's.
-CLOSE, SMALL = 0.6, 0.35
+# Of the detector's own size, for a second look.
+CLOSE = 0.6
+# A window of up to this share of the picture's longer side is seen at that share of the size.
+SMALL = 0.35
+WINDOW_SIZES = ((1 / 6, 0.5), (SMALL, CLOSE), (math.inf, 1))
 # The second look is two views, this many times the box's side. The wider is mirrored.
 FRAMINGS = ((3, False), (4.5, True))
 # Of the picture's longer side. Past 1, the picture shrinks in the view.
@@ -22,6 +34,8 @@ NARROWEST, WIDEST = 0.08, 1.2
 # So that a strong first look can be doubted, but never dismissed.
 MOST_LOST = 0.25
 MOST_DOUBTS = 6
+# The mean change of three colours, added: less than a camera's noise.
+STILL = 0.6
 
 
 class FrameDetector(Protocol):
@@ -61,8 +75,8 @@ class Seer:
         self._detector, self._scrutiny = detector, scrutiny
         self._close = round(CLOSE * detector.size)
 
-    def see(self, look: Look, last: Seen | None) -> Seen:
-        """`last` itself, if nothing has changed."""
+    def see(self, look: Look, last: Seen | None, may_last: bool) -> Seen:
+        """`last` itself, if nothing has changed. Unless `may_last`, the next look is unlike it."""
         pixels = look.views[self._detector.size]
         if last is None or last.pixels.shape != pixels.shape:
             return self._afresh(look, None, [])
@@ -78,16 +92,17 @@ class Seer:
         if straddled or outside.max() > TOLERANCE:
             seen = self._afresh(look, last, fresh)
             # One slide is followed by another, so there is no need to wait for it to hold still.
-            return self._search(look, seen) if last.is_still else seen
-        if last.is_still and not stale:
+            return self._search(look, seen) if last.is_still and may_last else seen
+        is_still = last.is_still or sum(cv2.mean(outside)) < STILL
+        if last.is_still == is_still and not stale:
             return last
         # Only a speaker's window has moved, say, and a closer look at it sees all that is new.
         kept = tuple(d for d, row in zip(last.whole, shares, strict=True) if not any(row))
         windows = (
             (*fresh, *(self._window(look, w.region) for w in stale)) if stale else last.windows
         )
-        seen = replace(last, whole=kept, windows=windows, is_still=True)
-        return seen if seen.searched is seen.pixels else self._search(look, seen)
+        seen = replace(last, whole=kept, windows=windows, is_still=is_still)
+        return seen if not is_still or seen.searched is seen.pixels else self._search(look, seen)
 
     def _afresh(self, look: Look, last: Seen | None, unchanged: list[_Window]) -> Seen:
         size = self._detector.size
@@ -117,12 +132,17 @@ class Seer:
         """Finds what lies on a photograph, or touches one, and so has no window of its own."""
         whole, size = seen.whole, self._detector.size
         for tile in find_tiles(seen.pixels, seen.searched, [w.region for w in seen.windows]):
-            whole += self._detect(look, look.closer(size, tile), tile)
+            found = self._detect(look, look.closer(size, tile), tile)
+            # Another tile has the whole of what this one cuts through.
+            whole += tuple(d for d in found if not is_cut_by(d.box or tile, tile))
         return replace(seen, whole=whole, searched=seen.pixels)
 
     def _window(self, look: Look, region: Box) -> _Window:
         pixels = look.views[self._detector.size]
-        size = self._close if longer_side(region, pixels) <= SMALL else self._detector.size
+        side = longer_side(region, pixels)
+        size = round(
+            self._detector.size * next(share for most, share in WINDOW_SIZES if side <= most)
+        )
         found = self._detect(look, look.closer(size, region), region)
         return _Window(region, part_of(pixels, region), found)
 

@@ -1,13 +1,15 @@
 """A frame's brightness in a few hundred numbers, for a hundredth of the cost of decoding it."""
 
 from functools import cache
-from typing import Any, cast
+from typing import cast
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
+
+from worker.media.rendering import rows_of
 
 Glance = NDArray[np.uint8]
 # A root mean square, in levels of 255.
@@ -19,11 +21,8 @@ def glance_at(frame: av.VideoFrame, scaler: VideoReformatter) -> Glance:
     bits = _luma_bits(frame.format.name)
     if bits is None:
         frame, bits = scaler.reformat(frame, *SAMPLED, "gray", interpolation="POINT", threads=1), 8
-    plane = cast(bytes, frame.planes[0])
-    luma: NDArray[Any] = np.frombuffer(plane, "u1" if bits == 8 else "<u2").reshape(
-        frame.height, -1
-    )
-    sampled = cv2.resize(luma[:, : frame.width], SAMPLED, interpolation=cv2.INTER_NEAREST)
+    luma = rows_of(frame.planes[0], "u1" if bits == 8 else "<u2")
+    sampled = cv2.resize(luma, SAMPLED, interpolation=cv2.INTER_NEAREST)
     return _shrink(sampled if bits == 8 else cv2.convertScaleAbs(sampled, alpha=2 ** (8 - bits)))
 
 

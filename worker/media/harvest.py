@@ -51,7 +51,10 @@ class Harvester:
         shown = display.size(pick.frame)
         sides = {view: view.longer_side(*shown) for view in needs.ticks if pick.parts}
         sizes = {*sides.values(), *(needs.looks if pick.look or pick.spare else ())}
-        views = {size: render(pick.frame, display, size) for size in sizes}
+        views = {
+            size: render(pick.frame, display, size, quick=size not in sides.values())
+            for size in sizes
+        }
         self.size = self.size or shown
         if pick.look or pick.spare:
             detail, places = None, self._track.edits.place(pick.start, pick.end)

@@ -1,12 +1,15 @@
 """From a decoded frame to the small upright RGB picture that a network sees."""
 
 import threading
-from typing import cast
+from typing import Any, cast
 
 import av
 import av.filter
+import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import Colorspace, VideoReformatter
+from numpy.typing import NDArray
 
 from reelguard.values import WHOLE_PICTURE, Box
 from worker.media.display import Display, Pixels
@@ -23,9 +26,17 @@ class Renderer:
         self._scalers: dict[tuple[int, bool], VideoReformatter] = {}
 
     def render(
-        self, frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
+        self,
+        frame: av.VideoFrame,
+        display: Display,
+        size: int,
+        region: Box = WHOLE_PICTURE,
+        quick: bool = False,
     ) -> Pixels:
-        """The region as displayed, with `size` pixels on its longer side."""
+        """The region as displayed, with `size` pixels on its longer side.
+
+        `quick` is as good a picture, but not to the last bit the one that bundles were trained on.
+        """
         matrix = _assumed_matrix(frame)
         if region != WHOLE_PICTURE:
             frame = _crop(frame, display.orientation.stored(region))
@@ -37,7 +48,7 @@ class Renderer:
         # Setting a scaler up costs more than a small picture does, so each use keeps its own.
         scaler = self._scalers.setdefault((size, region == WHOLE_PICTURE), VideoReformatter())
         scaled = scaler.reformat(
-            frame,
+            _halved(frame, width, height) if quick else frame,
             width,
             height * fields,
             "rgb48le" if hdr else "rgba" if alpha else "rgb24",
@@ -57,16 +68,39 @@ _local = threading.local()
 
 
 def render(
-    frame: av.VideoFrame, display: Display, size: int, region: Box = WHOLE_PICTURE
+    frame: av.VideoFrame,
+    display: Display,
+    size: int,
+    region: Box = WHOLE_PICTURE,
+    quick: bool = False,
 ) -> Pixels:
     """With this thread's own renderer."""
     renderer: Renderer = vars(_local).setdefault("renderer", Renderer())
-    return renderer.render(frame, display, size, region)
+    return renderer.render(frame, display, size, region, quick)
 
 
 def fit(width: int, height: int, size: int) -> tuple[int, int]:
     scale = size / max(width, height)
     return max(2, round(width * scale)), max(2, round(height * scale))
+
+
+def _halved(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+    """While it stays larger than this. OpenCV halves a picture in half of the scaler's time."""
+    usual = frame.format.name == "yuv420p" and not frame.interlaced_frame
+    even = frame.width % 4 == frame.height % 4 == 0
+    if not (usual and even and frame.width > 2 * width and frame.height > 2 * height):
+        return frame
+    half = av.VideoFrame(frame.width // 2, frame.height // 2, "yuv420p")
+    for name in ("colorspace", "color_range", "color_trc", "color_primaries"):
+        setattr(half, name, getattr(frame, name))
+    for plane, smaller in zip(map(rows_of, frame.planes), map(rows_of, half.planes), strict=True):
+        cv2.resize(plane, smaller.shape[::-1], smaller, interpolation=cv2.INTER_AREA)
+    return _halved(half, width, height)
+
+
+def rows_of(plane: VideoPlane, kind: str = "u1") -> NDArray[Any]:
+    """Its own memory, with no copy."""
+    return np.frombuffer(cast(bytes, plane), kind).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _crop(frame: av.VideoFrame, region: Box) -> av.VideoFrame:

@@ -84,7 +84,7 @@ class Sampler:
         sample.headers += framing.headers
         if framing.broken:
             sample.fault = "part of a packet is overwritten with zeros"
-        sample.large = self._sizes.is_large(framing.size, sample.anchor, sample.entry)
+        self._sizes.mark(sample, framing.size)
         if self._anchors:
             self._anchors.configure(framing.parameters)
             if sample.anchor or sample.entry:

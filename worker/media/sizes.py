@@ -2,10 +2,13 @@
 
 from collections import deque
 
+from worker.media.track import Sample
+
 # Of the packets of its kind just before it, a large one is this many times the 80th percentile.
-# B-frames' sizes vary more among themselves.
-ANCHOR_STANDS_OUT, B_STANDS_OUT = 1.6, 2
-REMEMBERED = 15
+STANDS_OUT, REMEMBERED = 2, 15
+# Less will do for an anchor deep in a long GOP, which costs little more to reach, or in one that
+# the encoder cut short, as it does on the way back from an insert.
+STANDS_OUT_A_LITTLE, DEEP = 1.55, 30
 # A new picture costs about what a keyframe does. Beside packets this near to that, as at a constant
 # bit rate, it would not stand out, so each of them counts as large.
 OF_A_KEYFRAME = 0.7
@@ -16,17 +19,29 @@ LEAST_BITS_PER_PIXEL = 0.004
 class Sizes:
     def __init__(self, pixels: int) -> None:
         self._least = LEAST_BITS_PER_PIXEL * pixels / 8
-        self._keyframe = 0
+        self._keyframe = self._since_keyframe = self._last_gop = 0
+        self._undecided: list[Sample] = []
         self._recent: dict[bool, deque[int]] = {
             anchor: deque([0], REMEMBERED) for anchor in (True, False)
         }
 
-    def is_large(self, size: int, anchor: bool, keyframe: bool) -> bool:
-        if keyframe:
-            self._keyframe = size
-            return True
-        recent = self._recent[anchor]
+    def mark(self, sample: Sample, size: int) -> None:
+        """A GOP's samples may still be marked when the next one's keyframe comes."""
+        if sample.entry:
+            for earlier in self._undecided if self._since_keyframe != self._last_gop else ():
+                earlier.large = True
+            self._last_gop, self._undecided = self._since_keyframe, []
+            sample.large, self._keyframe, self._since_keyframe = True, size, 0
+            return
+        recent = self._recent[sample.anchor]
         usual = sorted(recent)[len(recent) * 4 // 5]
         recent.append(size)
-        times = ANCHOR_STANDS_OUT if anchor else B_STANDS_OUT
-        return size > min(max(times * usual, self._least), OF_A_KEYFRAME * self._keyframe)
+        self._since_keyframe += 1
+        sample.large = size > min(
+            max(STANDS_OUT * usual, self._least), OF_A_KEYFRAME * self._keyframe
+        )
+        if sample.anchor and size > max(STANDS_OUT_A_LITTLE * usual, self._least):
+            if self._since_keyframe > DEEP:
+                sample.large = True
+            else:
+                self._undecided.append(sample)
