@@ -171,10 +171,19 @@ class Seer:
             region = square_around(box, side, pixels)
             view = look.closer(round(self._close / max(side, 1)), region)
             again = self._placed(view, region, self._scrutiny.floor / 4, flip)
-            same = (d for d in again if d.label == first.label and _overlap(d, box))
-            scores.append(max((d.score for d in same), default=0))
+            scores.append(
+                max((self._support(d, first) for d in again if _overlap(d, box)), default=0)
+            )
         score = max(sum(scores) / len(scores), first.score - MOST_LOST)
         return replace(first, score=score, first_score=first.score)
+
+    def _support(self, again: Detection, first: Detection) -> float:
+        """Another checked label in the same place upholds a score, but doesn't raise it."""
+        if again.label == first.label:
+            return again.score
+        return (
+            min(again.score, first.score) if again.label in self._scrutiny.second_look_from else 0
+        )
 
 
 def _overlap(detection: Detection, box: Box) -> bool:
