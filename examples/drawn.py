@@ -35,7 +35,9 @@ def draw_video(path: Path, seed: int, signal: str | None, seconds=3, during=None
         wail = np.sin(2 * np.pi * (5 * pitch + 500) * times + 80 * np.sin(2 * np.pi * 3 * times))
         return hum + 0.3 * wail * on("siren", times)
 
-    return encode(path, picture, seconds, **({"rate": 15, "sound": sound} | how))
+    # With its macroblock tree on AVX-512, x264 gives other bytes from run to run.
+    usual = {"rate": 15, "sound": sound, "options": {"x264-params": "scenecut=0:mbtree=0"}}
+    return encode(path, picture, seconds, **(usual | how))
 
 
 def draw_data_set(folder: Path, each: int) -> Path:

@@ -11,7 +11,9 @@ from reelguard.judging import judge
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
 from reelguard.ledger.jobs import Jobs
+from reelguard.ledger.ledger import Paging
 from reelguard.ledger.policies import Policies
+from reelguard.ledger.reviews import Reviews
 from reelguard.manifest import parse_manifest
 from reelguard.settings import Settings
 
@@ -51,3 +53,16 @@ def test_stored_manifest_opens_whole_and_keeps_its_version():
     text = DUMPS[0].with_name("bundle-1.json").read_text()
     assert contains(parse_manifest(text).model_dump(mode="json"), json.loads(text))
     assert parse_manifest(text).model.version == "b1be16847f4e"
+
+
+def test_job_that_was_waiting_for_a_person_joins_the_queue_and_gets_its_exhibits(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "reelguard.db")) as connection:
+        connection.executescript(DUMPS[0].read_text())
+        connection.executescript(
+            "UPDATE jobs SET verdict = 'review', review = NULL WHERE status = 'done'"
+        )
+    database = Database(Settings(data_dir=tmp_path))
+    database.migrate()
+    reviews = Reviews(database, "default")
+    (job,) = reviews.page(None, Paging()).items
+    assert (job.status, reviews.exhibit_state(job.id)) == ("done", "pending")
