@@ -26,7 +26,6 @@ from worker.training.workshop import Workshop
 def train(
     data: Path, recipe: Recipe, out: Path, backbones: Path | None, settings: Settings
 ) -> None:
-    commands.require_free(out)
     _show_training(commands.train(list_videos(data), recipe, out, backbones, _workshop(settings)))
     print(f"Use it with:\n  reelguard serve --model {out}")
 

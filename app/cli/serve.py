@@ -14,7 +14,7 @@ from app.api.admission import Admission
 from app.api.application import create_app
 from app.api.service import Service
 from app.cli.supervisor import Supervisor
-from app.dashboard.pages import with_dashboard
+from app.dashboard.pages import PAGES
 from reelguard import retention
 from reelguard.catalogue import Catalogue
 from reelguard.chores import Chore
@@ -55,7 +55,7 @@ def serve(settings: Settings) -> None:
         service = Service(settings, database, store, admission, wake, lambda: server.should_exit)
         # Longer than a proxy keeps an idle connection, or the two would race to close it.
         config = uvicorn.Config(
-            with_dashboard(create_app(service)),
+            create_app(service, PAGES),
             log_level="warning",
             timeout_graceful_shutdown=2,
             timeout_keep_alive=75,

@@ -31,6 +31,7 @@ def require_free(out: Path) -> None:
 def train(
     entries: Sequence[Entry], recipe: Recipe, out: Path, backbones: Path | None, shop: Workshop
 ) -> Bundle:
+    require_free(out)
     dataset, classes, (borrowed,) = _prepare(entries, [recipe], backbones, shop)
     split = for_training(dataset.examples)
     model = fit(recipe, classes, split, borrowed, shop)

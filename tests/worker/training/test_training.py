@@ -72,7 +72,7 @@ def test_bundle_records_how_it_was_made_and_holds_no_pickle(bundle):
     assert manifest.data.training == {"safe": 36, "alarm": 36}
     assert manifest.data.validation == {"safe": 6, "alarm": 6}
     assert manifest.validation["fused"].accuracy > 0.9
-    assert {path.suffix for path in bundle.iterdir()} == {".json", ".onnx", ".safetensors"}
+    assert {path.suffix for path in bundle.iterdir()} == {".json", ".onnx", ".safetensors", ".txt"}
 
 
 @pytest.fixture
@@ -135,7 +135,9 @@ def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, s
     ):
         (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
         draw_video(tmp_path / "data" / label / f"{seed}.mp4", seed, signal, sound=None)
-    manifest = train(tmp_path / "data", load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, shop)
+    manifest = train(
+        list_videos(tmp_path / "data"), load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, shop
+    )
     assert (manifest.labels, list(manifest.recipe.streams)) == (
         ("red_sign", "unsteady"),
         ["static", "motion"],
@@ -146,7 +148,7 @@ def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, s
 
 def test_existing_bundle_is_never_overwritten(few, bundle, shop):
     with pytest.raises(InvalidError, match="already exists"):
-        train(few, load_recipe(str(SMALL_RECIPE)), bundle, None, shop)
+        train(list_videos(few), load_recipe(str(SMALL_RECIPE)), bundle, None, shop)
 
 
 def test_metrics_are_the_usual_ones():
