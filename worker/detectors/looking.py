@@ -1,5 +1,6 @@
 """How any frame detector watches a video: what it scores, and where it asks for more frames."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
@@ -40,7 +41,7 @@ class LookWatcher:
     def watch(self, stretch: Stretch) -> None:
         latest, edges = self._latest.get(stretch.track), []
         glances = [glance_at_view(look.views[self._detector.size]) for look in stretch.looks]
-        steps = [*starmap(distance, pairwise(glances)), 0]
+        steps = [*starmap(distance, pairwise(glances)), math.inf]
         for look, step in zip(stretch.looks, steps, strict=False):
             moment = self._observe(stretch, look, latest, may_last=step < SAME_SLIDE)
             if latest and self._scrutiny.wants_more(latest.seen.detections, moment.seen.detections):
