@@ -1,9 +1,10 @@
 """What Reelguard finds, and how often it cries wolf, beside NudeNet at one frame a second.
 
-Usage: python benchmarks/quality.py [PEOPLE] [--seed N] [--through scan|api] [--work FOLDER]
+Usage: python benchmarks/quality.py [PEOPLE] [--seeds 2 3] [--through scan|api] [--work FOLDER]
 
 PEOPLE is the folder of harmless clips. A face stands in for what a policy forbids, at the default
-policy's thresholds. Each seed makes other videos. It needs ffmpeg on PATH.
+policy's thresholds. Each seed makes other videos; 0 and 1 were tuned on.
+It needs ffmpeg on PATH.
 """
 
 import argparse
@@ -99,7 +100,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     media = Path(os.environ.get("SAMPLE_MEDIA", Path(__file__).parents[2] / "shared" / "media"))
     parser.add_argument("people", nargs="?", type=Path, default=media / "people")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3])
     parser.add_argument("--through", choices=["scan", "api"], default="scan")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/reelguard/quality")
     parser.add_argument("--no-peer", action="store_true")
@@ -111,8 +112,10 @@ def main():
 
     os.environ["SVT_LOG"] = "1"
     with ProcessPoolExecutor() as pool:
-        making = partial(make_inserts, people, work, arguments.seed)
-        made = dict(pool.map(making, *zip(*product(ENCODINGS, (False, True)), strict=True)))
+        making = partial(make_inserts, people, work)
+        made = dict(
+            pool.map(making, *zip(*product(arguments.seeds, ENCODINGS, (False, True)), strict=True))
+        )
     ours, theirs = defaultdict(list), defaultdict(list)
     peer = None if arguments.no_peer else partial(peer_scores, nudenet())
     for (path, inserts), report in zip(made.items(), judge(list(made), NO_FACES), strict=True):
