@@ -76,7 +76,7 @@ class Seer:
         self._close = round(CLOSE * detector.size)
 
     def see(self, look: Look, last: Seen | None, may_last: bool) -> Seen:
-        """`last` itself, if nothing has changed. `may_last` is false unless it looks set to stay."""
+        """`last` itself, if nothing has changed. `may_last`: the next look is much the same."""
         pixels = look.views[self._detector.size]
         if last is None or last.pixels.shape != pixels.shape:
             return self._afresh(look, None, [])
