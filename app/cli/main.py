@@ -188,7 +188,7 @@ def evaluate(
     """Show recall against false alarms for each threshold, or cross-validate recipes."""
     from reelguard.recipe import load_recipes
 
-    trains = recipes or protocol or changes or from_scratch or backbones or weights
+    trains = recipes or protocol or changes or from_scratch or backbones or (weights and not model)
     if trains and model:
         raise typer.BadParameter("it tests a bundle as it is, with no recipe", param_hint="--model")
     if trains and (recall or write_policy or policy != "default"):

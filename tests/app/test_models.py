@@ -115,8 +115,10 @@ def test_evaluate_compares_recipes_and_writes_a_page(drawn, bundle, tmp_path):
     assert "<svg" in page and "&lt;b&gt;notes.mp4" in page
 
 
-def test_evaluate_tests_a_trained_bundle(drawn, bundle, tmp_path):
-    run = reelguard("evaluate", drawn, "--model", bundle, "--cache-dir", "cache", cwd=tmp_path)
+@pytest.mark.parametrize("more", [(), ("--weights", ".")])
+def test_evaluate_tests_a_trained_bundle(drawn, bundle, tmp_path, more):
+    options = ("--model", bundle, "--cache-dir", "cache", *more)
+    run = reelguard("evaluate", drawn, *options, cwd=tmp_path)
     (line,) = [
         line.split() for line in run.stdout.splitlines() if line.split()[:2] == ["small", "test"]
     ]
