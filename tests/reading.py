@@ -6,7 +6,7 @@ import av
 
 from reelguard.settings import Settings
 from worker.media.display import Display, Orientation
-from worker.media.rendering import Renderer
+from worker.media.rendering import render
 from worker.media.stretch import Needs
 from worker.media.video import Video
 
@@ -28,8 +28,6 @@ def read(path, needs=LOOKS, **settings):
 
 def every_view(path):
     """By decoding every frame in order, with no shortcut."""
-    renderer, display = Renderer(), Display(Orientation(), 1)
+    display = Display(Orientation(), 1)
     with av.open(str(path)) as container:
-        return [
-            renderer.render(frame, display, 320, quick=True) for frame in container.decode(video=0)
-        ]
+        return [render(frame, display, 320, quick=True) for frame in container.decode(video=0)]

@@ -11,7 +11,7 @@ from reelguard.report import Report, Verdict
 from reelguard.values import Value
 
 MOST_JOBS, SEARCHED_JOBS = 200, 5000
-# Of packed evidence: some fifty hours of lectures, and a second or two of work.
+# Of packed evidence: all of it is judged again while the caller waits.
 MOST_BYTES = 2 * 2**20
 
 

@@ -79,9 +79,9 @@ class LookWatcher:
         second_look: bool = False,
         may_last: bool = True,
     ) -> _Moment:
-        seen = self._seer.see(look, before.seen if before else None, may_last)
-        moment = _Moment(stretch, look.end, seen, look.views[self._detector.size])
         old = before.seen if before else None
+        seen = self._seer.see(look, old, may_last)
+        moment = _Moment(stretch, look.end, seen, look.views[self._detector.size])
         self._frames_scored += (
             not old or seen.pixels is not old.pixels or seen.windows is not old.windows
         )

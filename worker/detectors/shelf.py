@@ -14,7 +14,7 @@ from reelguard.registry import local_copy
 from worker.detectors.detector import Detector
 from worker.detectors.loading import load_built_in, load_detector
 
-# Beside those of the job in hand. A full-sized bundle takes some 400 MB.
+# Beside those of the job in hand. Each keeps its networks in memory.
 MOST_IDLE = 2
 
 

@@ -17,53 +17,7 @@ from worker.media.hdr import HDR_TRANSFERS, tone_map
 
 # FFmpeg's numbers for the colour matrices that its scaler converts.
 _KNOWN_MATRICES = (0, 1, 4, 5, 6, 7, 9)
-
-
-class Renderer:
-    """Not for two threads at once."""
-
-    def __init__(self) -> None:
-        self._scalers: dict[tuple[int, bool], VideoReformatter] = {}
-
-    def render(
-        self,
-        frame: av.VideoFrame,
-        display: Display,
-        size: int,
-        region: Box = WHOLE_PICTURE,
-        quick: bool = False,
-    ) -> Pixels:
-        """The region as displayed, with `size` pixels on its longer side.
-
-        `quick` is as good a picture, but not to the last bit the one that bundles were trained on.
-        """
-        matrix = _assumed_matrix(frame)
-        if region != WHOLE_PICTURE:
-            frame = _crop(frame, display.orientation.stored(region))
-        width, height = fit(*display.unturned_size(frame), size)
-        # The scaler keeps fields apart, and one field has no combing.
-        fields = 2 if frame.interlaced_frame else 1
-        hdr = frame.color_trc in HDR_TRANSFERS
-        alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
-        # Setting a scaler up costs more than a small picture does, so each use keeps its own.
-        scaler = self._scalers.setdefault((size, region == WHOLE_PICTURE), VideoReformatter())
-        scaled = scaler.reformat(
-            _halved(frame, width, height) if quick else frame,
-            width,
-            height * fields,
-            "rgb48le" if hdr else "rgba" if alpha else "rgb24",
-            src_colorspace=matrix,
-            interpolation="AREA",
-            threads=1,
-        )
-        pixels = scaled.to_ndarray()[::fields]
-        if hdr:
-            pixels = tone_map(pixels, frame.color_trc)
-        elif alpha:
-            pixels = _flatten(cast(Pixels, pixels))
-        return display.orientation.apply(cast(Pixels, pixels))
-
-
+# A scaler is not for two threads at once.
 _local = threading.local()
 
 
@@ -74,9 +28,36 @@ def render(
     region: Box = WHOLE_PICTURE,
     quick: bool = False,
 ) -> Pixels:
-    """With this thread's own renderer."""
-    renderer: Renderer = vars(_local).setdefault("renderer", Renderer())
-    return renderer.render(frame, display, size, region, quick)
+    """The region as displayed, with `size` pixels on its longer side.
+
+    `quick` is as good a picture, but not to the last bit the one that bundles were trained on.
+    """
+    matrix = _assumed_matrix(frame)
+    if region != WHOLE_PICTURE:
+        frame = _crop(frame, display.orientation.stored(region))
+    width, height = fit(*display.unturned_size(frame), size)
+    # The scaler keeps fields apart, and one field has no combing.
+    fields = 2 if frame.interlaced_frame else 1
+    hdr = frame.color_trc in HDR_TRANSFERS
+    alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
+    # Setting a scaler up costs more than a small picture does, so each use keeps its own.
+    scalers: dict[tuple[int, bool], VideoReformatter] = vars(_local).setdefault("scalers", {})
+    scaler = scalers.setdefault((size, region == WHOLE_PICTURE), VideoReformatter())
+    scaled = scaler.reformat(
+        _halved(frame, width, height) if quick else frame,
+        width,
+        height * fields,
+        "rgb48le" if hdr else "rgba" if alpha else "rgb24",
+        src_colorspace=matrix,
+        interpolation="AREA",
+        threads=1,
+    )
+    pixels = scaled.to_ndarray()[::fields]
+    if hdr:
+        pixels = tone_map(pixels, frame.color_trc)
+    elif alpha:
+        pixels = _flatten(cast(Pixels, pixels))
+    return display.orientation.apply(cast(Pixels, pixels))
 
 
 def fit(width: int, height: int, size: int) -> tuple[int, int]:

@@ -23,7 +23,7 @@ FEWEST = 5
 def gather_lessons(
     installation: Installation, lessons: Lessons, folder: Path, reporter: Reporter
 ) -> list[Entry]:
-    lessons.keep_safe()
+    lessons.keep_safe()  # Refuses an unknown tenant.
     chosen = _for_training(_with_common_labels(lessons.all(), reporter))
     counts = Counter(lesson.label for lesson in chosen)
     reporter.say(
