@@ -3,7 +3,7 @@ name: reelguard
 
 x-reelguard: &reelguard
   image: reelguard:cpu
-  build: { context: ., target: cpu }
+  pull_policy: never
   restart: unless-stopped
   init: true
   environment:
@@ -13,18 +13,20 @@ x-reelguard: &reelguard
     REELGUARD_ADMIN_KEY: ${REELGUARD_ADMIN_KEY:?run deploy/write-env}
     REELGUARD_ALLOWED_HOSTS: ${REELGUARD_ALLOWED_HOSTS:-}
     REELGUARD_LOG_FORMAT: json
-    AWS_ENDPOINT: http://s3:8333
+    AWS_ENDPOINT: http://s3-proxy:8333
     AWS_ALLOW_HTTP: "true"
     AWS_ACCESS_KEY_ID: reelguard
     AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?run deploy/write-env}
   depends_on:
     migrate: { condition: service_completed_successfully }
     redis: { condition: service_started }
-    s3: { condition: service_healthy }
+    s3-proxy: { condition: service_started }
 
 services:
   migrate:
     <<: *reelguard
+    # For the other services too: two that build one tag at once fail.
+    build: { context: ., target: cpu }
     command: [migrate]
     restart: "no"
     depends_on:
@@ -80,8 +82,17 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # Only the S3 port asks for a password, so the others stay on the container's loopback.
-    command: [server, -s3, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -master.telemetry=false]
+    # Only S3 asks for a password, and its port can't be opened without a gRPC port beside it.
+    # So SeaweedFS has no network, and s3-proxy forwards to its S3 socket.
+    network_mode: none
+    command:
+      - server
+      - -s3
+      - -s3.localSocket=/data/s3.sock
+      - -s3.port.iceberg=0
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -master.telemetry=false
     environment:
       AWS_ACCESS_KEY_ID: reelguard
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?run deploy/write-env}
@@ -90,6 +101,14 @@ services:
       test: [CMD, wget, -qO-, "http://127.0.0.1:8333/healthz"]
       interval: 2s
       retries: 30
+
+  s3-proxy:
+    image: alpine/socat:1.8.0.3
+    restart: unless-stopped
+    command: ["TCP-LISTEN:8333,fork,reuseaddr,nodelay,backlog=512", "UNIX-CONNECT:/data/s3.sock"]
+    volumes: ["s3:/data:ro"]
+    depends_on:
+      s3: { condition: service_healthy }
 
 volumes:
   postgres:

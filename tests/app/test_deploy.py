@@ -8,12 +8,13 @@ from pathlib import Path
 
 import httpx
 import kubernetes_validate
+import psutil
 import pytest
 import yaml
 
 from examples.drawn import draw_video
-from tests.servers import free_port, program
-from tests.serving import REELGUARD, WAIT, variables
+from tests.servers import S3, free_port, program
+from tests.serving import REELGUARD, WAIT, eventually, variables
 
 ROOT = Path(__file__).parents[2]
 
@@ -42,6 +43,34 @@ def manifests():
 def test_compose_has_no_default_password():
     run = compose("--env-file", os.devnull)
     assert (run.returncode, "write-env" in run.stderr) == (1, True)
+
+
+def test_each_image_of_ours_is_built_by_one_service_and_never_pulled(services):
+    ours = [service for service in services.values() if service["image"].startswith("reelguard:")]
+    built = [service["image"] for service in ours if "build" in service]
+    assert sorted(built) == sorted({service["image"] for service in ours})
+    assert {service.get("pull_policy") for service in ours} == {"never"}
+
+
+def test_seaweedfs_offers_only_s3_and_that_asks_for_a_password(services, monkeypatch):
+    class Composed(S3):
+        def prepare(self):
+            ports = [word for word in super().prepare() if re.search(r"\.port(\.grpc)?=", word)]
+            words = [word.replace("/data", str(self.folder)) for word in services["s3"]["command"]]
+            return [program("weed"), *words, "-dir=.", *ports]
+
+        def ping(self):
+            httpx.get(f"http://127.0.0.1:{self.port}/healthz", trust_env=False).raise_for_status()
+
+    for name, value in services["s3"]["environment"].items():
+        monkeypatch.setenv(name, value)
+    with Composed() as server:
+        sockets = psutil.Process(server.process.pid).net_connections("tcp")
+        assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+        target = services["s3-proxy"]["command"][1].replace("UNIX-CONNECT:/data/", "")
+        eventually((server.folder / target).exists)
+        with httpx.Client(transport=httpx.HTTPTransport(uds=str(server.folder / target))) as client:
+            assert client.put("http://s3-proxy:8333/reelguard/x").status_code == 403
 
 
 def test_manifests_match_the_kubernetes_schemas(manifests):
