@@ -73,6 +73,8 @@ class _Figures:
         yield gauge("reelguard_workers", "Worker processes that are ready.", self.workers)
         yield _by(counter("reelguard_jobs", "Runs that ended.", labels=["verdict"]), stats.finished)
         yield gauge("reelguard_deliveries_pending", "Events to send.", stats.pending_deliveries)
+        about = "1 while another program's transaction keeps erased rows on disk."
+        yield gauge("reelguard_erasure_pending", about, stats.erasure_pending)
         attempts = counter("reelguard_deliveries", "Webhook attempts.", labels=["result"])
         yield _by(attempts, stats.delivery_attempts)
         stages = SummaryMetricFamily("reelguard_stage_seconds", "Time by stage.", labels=["stage"])

@@ -33,6 +33,8 @@ class Stats(Value):
     pending_deliveries: int
     delivery_attempts: dict[str, int]
     """By result: `delivered`, `retried` or `failed`."""
+    erasure_pending: bool
+    """Erased rows may still be on disk, until another program stops reading the SQLite file."""
 
 
 def read_stats(database: Database, tenant: str | None) -> Stats:
@@ -61,6 +63,7 @@ def read_stats(database: Database, tenant: str | None) -> Stats:
         stages={s: Stage(count=n, seconds=tallies.get(f"seconds:{s}", 0)) for s, n in runs.items()},
         pending_deliveries=pending,
         delivery_attempts=counts("deliveries", "delivered", "retried", "failed"),
+        erasure_pending=database.erasure_pending,
     )
 
 
