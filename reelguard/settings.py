@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     max_pixels: int = Field(8192 * 8192, gt=0, le=2**30)
     max_video_tracks: int = Field(16, gt=0)
     reserved_disk_bytes: ByteSize | None = None
+    request_seconds: float = Field(30, gt=0)
     upload_idle_seconds: float = Field(120, gt=0)
     max_wait_seconds: float = Field(300, ge=0)
     max_queued: int = Field(10_000, ge=1)

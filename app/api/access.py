@@ -8,19 +8,21 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Cookie, Header, Path
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from starlette.types import Message
 
+from app.api.body import bounded
 from app.api.problems import HttpError, problems
 from app.api.service import Service
+from reelguard.errors import InvalidError
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.keys import Key, Role, find_key
 from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.policies import Policies
 from reelguard.ledger.reviews import Reviews
 
-MOST_JSON_BYTES = 2**20
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
 
 Part = TypeVar("Part", bound=Ledger)
@@ -72,7 +74,7 @@ class _GuardedRoute(APIRoute):
     """FastAPI would read a JSON body before it ran a dependency that checks the key."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle, known = super().get_route_handler(), _query_parameters(self)
 
         async def guarded(request: Request) -> Response:
             request.state.caller = caller = await _authenticate(request)
@@ -83,10 +85,28 @@ class _GuardedRoute(APIRoute):
             # PostgreSQL can't even look for a NUL.
             if "\0" in request.scope["path"]:
                 raise HTTPException(404)
+            _require_known_parameters(request, known)
             response = await handle(bounded(request) if self.body_field else request)
             return tagged(request, response) if request.method == "GET" else response
 
         return guarded
+
+
+def _query_parameters(route: APIRoute) -> list[str]:
+    """Those that the OpenAPI document lists for the route."""
+    # The fields of a model have no place of their own, and only queries are given as models.
+    fields = get_flat_params(route.dependant)
+    declared = [f.alias for f in fields if not isinstance(f.field_info, Path | Header | Cookie)]
+    extra = (route.openapi_extra or {}).get("parameters", [])
+    return declared + [parameter["name"] for parameter in extra if parameter["in"] == "query"]
+
+
+def _require_known_parameters(request: Request, known: list[str]) -> None:
+    """A filter that was ignored would give an answer that looks right and isn't."""
+    if unknown := [name for name in request.query_params if name not in known]:
+        takes = ", ".join(known) or "none"
+        message = f"{', '.join(unknown)}: unknown query parameter. This route takes {takes}."
+        raise InvalidError("invalid_request", message)
 
 
 def require_role(route: APIRoute, key: Key) -> None:
@@ -113,21 +133,6 @@ async def _authenticate(request: Request) -> Caller:
         message = "The key is unknown or revoked." if given else "Send Authorization: Bearer KEY."
         raise HttpError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
     return Caller(service, key)
-
-
-def bounded(request: Request) -> Request:
-    """FastAPI's own limit answers in plain text, where callers expect a problem document."""
-    size = 0
-
-    async def receive() -> Message:
-        nonlocal size
-        message = await request.receive()
-        size += len(message.get("body", b""))
-        if size > MOST_JSON_BYTES:
-            raise HTTPException(413, f"The body is over the limit of {MOST_JSON_BYTES} bytes.")
-        return message
-
-    return Request(request.scope, receive)
 
 
 def tagged(request: Request, response: Response) -> Response:

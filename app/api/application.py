@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, FastAPI
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import health, jobs, models, policies, reviews, tenant, webhooks
 from app.api.endings import Endings
@@ -30,5 +33,24 @@ def create_app(service: Service, pages: Sequence[APIRouter]) -> FastAPI:
     for router in pages:
         app.include_router(router, include_in_schema=False)
     answer_with_problems(app)
+    app.add_middleware(_relative_redirects)
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
     return app
+
+
+def _relative_redirects(app: ASGIApp) -> ASGIApp:
+    """The router's redirect for a trailing slash names our scheme and host, not the proxy's."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def rewrite(message: Message) -> None:
+            if message.get("status") == 307:
+                headers, root = MutableHeaders(scope=message), scope["root_path"]
+                url = urlsplit(headers["location"])
+                # A proxy may or may not have taken its prefix off.
+                path = url.path if url.path.startswith(f"{root}/") else root + url.path
+                headers["location"] = url._replace(scheme="", netloc="", path=path).geturl()
+            await send(message)
+
+        await app(scope, receive, rewrite)
+
+    return serve

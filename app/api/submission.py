@@ -11,8 +11,8 @@ from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
-from app.api.access import MOST_JSON_BYTES, Caller
-from app.api.body import batches
+from app.api.access import Caller
+from app.api.body import MAX_JSON_BYTES, batches, deadline
 from app.api.forms import MOST_FIELD_BYTES, is_multipart, open_form
 from app.api.options import read_options, read_url_job
 from reelguard.errors import InvalidError, ReelguardError, TooLargeError, UnavailableError
@@ -32,6 +32,7 @@ class Submission:
         self._query = request.query_params.multi_items()
         self._type = request.headers.get("content-type", "")
         self._body = batches(request, self._service.settings.upload_idle_seconds)
+        self._began = asyncio.get_running_loop().time()
         self._job_id = new_id()
         self._key = upload_key(caller.key.tenant, self._job_id)
         self._policy: Policy | None = None
@@ -39,23 +40,27 @@ class Submission:
 
     async def accept(self, idempotency_key: str | None) -> Job:
         async with self._reserved(idempotency_key) as reservation:
-            first = await anext(self._body) if "json" in self._type.lower() else b""
+            async with deadline(self._request, self._began):
+                first = await anext(self._body) if "json" in self._type.lower() else b""
             # A video that is labelled as JSON is still a video.
             by_url = first.lstrip().startswith(b"{")
             source, options = await (self._url(first) if by_url else self._upload(first))
             return await run_in_threadpool(self._create, source, options, reservation)
 
     async def _url(self, body: bytes) -> Received:
-        while len(body) <= MOST_JSON_BYTES and (batch := await anext(self._body, None)):
-            body += batch
-        if len(body) > MOST_JSON_BYTES:
-            raise TooLargeError("too_large", f"The body is over {MOST_JSON_BYTES} bytes.")
+        async with deadline(self._request, self._began):
+            while len(body) <= MAX_JSON_BYTES and (batch := await anext(self._body, None)):
+                body += batch
+        if len(body) > MAX_JSON_BYTES:
+            raise TooLargeError("too_large", f"The body is over {MAX_JSON_BYTES} bytes.")
         options = read_url_job(self._query, body)
         refuse_early(options.url, self._service.settings.allowed_hosts)
         await run_in_threadpool(self._admit, options)
         return options.url, options
 
     async def _upload(self, first: bytes) -> Received:
+        # When connections run short, HttpServer drops an upload last.
+        self._request.state.uploading = True
         # Whatever can be refused is refused before the body is asked for.
         settings, store, multipart = (
             self._service.settings,

@@ -8,10 +8,9 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
-import uvicorn
-
 from app.api.admission import Admission
 from app.api.application import create_app
+from app.api.connections import HttpServer
 from app.api.service import Service
 from app.cli.supervisor import Supervisor
 from app.dashboard.pages import PAGES
@@ -50,17 +49,11 @@ def serve(settings: Settings) -> None:
         stack.enter_context(Chore("sending webhooks", 0.2, deliverer.send_due))
         stack.enter_context(Chore("expiring", 5, partial(retention.expire, installation)))
         stack.enter_context(Chore("sweeping", 600, partial(retention.sweep, installation)))
+        stack.enter_context(Chore("finishing erasures", 1, database.finish_erasures))
 
         admission, store = Admission(settings), installation.store
         service = Service(settings, database, store, admission, wake, lambda: server.should_exit)
-        # Longer than a proxy keeps an idle connection, or the two would race to close it.
-        config = uvicorn.Config(
-            create_app(service, PAGES),
-            log_level="warning",
-            timeout_graceful_shutdown=2,
-            timeout_keep_alive=75,
-        )
-        server: uvicorn.Server = uvicorn.Server(config)
+        server: HttpServer = HttpServer(create_app(service, PAGES), settings.request_seconds)
         print(_welcome(listener, key_file), flush=True)
         server.run([listener])
 

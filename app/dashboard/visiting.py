@@ -14,7 +14,8 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException as AnyHttpError
 
-from app.api.access import Caller, bounded, require_role
+from app.api.access import Caller, require_role
+from app.api.body import bounded
 from app.api.problems import HttpError, as_http_error
 from app.dashboard.rendering import redirect, render
 from reelguard.errors import InvalidError, ReelguardError, describe

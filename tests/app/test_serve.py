@@ -149,3 +149,50 @@ def test_start_on_the_wrong_database_loses_no_upload_or_key(tmp_path):
         assert second.key == first.key
         assert second.upload_of(job).exists()
     assert (tmp_path / "data" / "admin.key").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("prefix", ["", "/moderation"])
+def test_trailing_slash_redirects_within_the_callers_own_scheme_and_host(tmp_path, prefix):
+    with Server(tmp_path, workers=1, root_path=prefix) as server:
+        for path in ("/v1/jobs/", f"{prefix}/v1/jobs/"):
+            answer = server.http.get(f"{path}?limit=1", headers={"Host": "videos.example"})
+            assert answer.status_code == 307
+            assert answer.headers["location"] == f"{prefix}/v1/jobs?limit=1"
+
+
+def test_erasure_that_a_reader_holds_up_is_finished_even_after_a_restart(tmp_path):
+    def on_disk(name):
+        return any(name.encode() in path.read_bytes() for path in tmp_path.glob("*.db*"))
+
+    def pending(server):
+        return server.http.get("/v1/stats").json()["erasure_pending"]
+
+    def erase_while_read(server, name):
+        job = server.moderate(b"%PDF-1.7", external_id=name)
+        reader.stdin.write("BEGIN; SELECT count(*) FROM jobs\n")
+        reader.stdout.readline()
+        assert server.http.delete(f"/v1/jobs/{job['id']}", timeout=20).is_success
+        assert server.http.post("/v1/jobs", content=b"video", timeout=20).status_code == 202
+        assert on_disk(name) and pending(server)
+
+    def let_go(server, name):
+        reader.stdin.write("COMMIT\n")
+        reader.stdout.readline()
+        eventually(lambda: not pending(server))
+        assert not on_disk(name)
+
+    # In another process, since closing any copy of a file drops a process's locks on it.
+    script = f"""import sqlite3, sys
+database = sqlite3.connect({str(tmp_path / "reelguard.db")!r}, isolation_level=None)
+for line in sys.stdin:
+    print([database.execute(sql).fetchall() for sql in line.split(";")], flush=True)"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as reader:
+        with Server(tmp_path, workers=1) as server:
+            erase_while_read(server, "first-pupil")
+            let_go(server, "first-pupil")
+            erase_while_read(server, "second-pupil")
+            server.stop(signal.SIGKILL)
+        with Server(tmp_path, workers=1) as server:
+            assert on_disk("second-pupil") and pending(server)
+            let_go(server, "second-pupil")

@@ -65,6 +65,15 @@ def test_every_route_needs_a_key(server, owner):
             assert problem(stranger.request(**request)) == (401, "unauthorized")
 
 
+def test_every_route_refuses_a_query_parameter_that_it_does_not_know(owner):
+    for name, _, request in every_route(owner):
+        # A path's or a header's name is no query parameter either.
+        unknown = {"colection": "x", "key_id": "x", "prefer": "x"}
+        answer = owner.http.request(**request | {"params": (request["params"] or {}) | unknown})
+        assert problem(answer) == (422, "invalid_request"), name
+        assert "colection, key_id, prefer: unknown" in answer.json()["detail"], name
+
+
 def test_no_route_shows_or_changes_another_tenants_data(server, owner):
     def everything():
         lists = ("jobs", "policies", "webhooks", "deliveries", "keys", "stats")
