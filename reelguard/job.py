@@ -17,12 +17,6 @@ Outcome = Literal["publish", "block", "hold"]
 Priority = Literal["low", "normal", "high"]
 Decision = Literal["approve", "reject"]
 
-_OUTCOMES: dict[str | None, Outcome] = {
-    "safe": "publish",
-    "approve": "publish",
-    "flagged": "block",
-    "reject": "block",
-}
 MOST_METADATA_BYTES = 16 * 1024
 MOST_METADATA_DEPTH = 32
 
@@ -77,21 +71,24 @@ class Ruling(Value):
 
     decision: Decision
     note: Note = ""
+    """For reviewers only."""
+    reason: Note = ""
+    """For the platform, which may pass it on to the uploader."""
     label: Annotated[str, AfterValidator(_class_name)] | None = None
     """What the video shows. A rejection's label is its class in training."""
     context: bool = False
-    """Approved only for where it is used, as an anatomy lecture is, so kept out of training."""
+    """Holds only in the job's collection, as for an anatomy lecture. Kept out of training."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.decision == "reject" and (self.context or self.label == "safe"):
-            raise ValueError("a rejection can't be for context, or be labelled safe")
+        if self.decision == "reject" and self.label == "safe":
+            raise ValueError("a rejection can't be labelled safe")
         return self
 
 
 class Reopening(Value):
     note: str
-    """Later complaints are added to it, a line each."""
+    """For reviewers only. Later complaints are added to it, a line each."""
     by: str
     at: datetime
 
@@ -102,7 +99,7 @@ class Review(Ruling):
     """The name of the key that sent it."""
     at: datetime
     inherited_from: str | None = None
-    """The job with the same bytes and policy on which the decision was made."""
+    """The job on which the decision was made, if that is another with the same bytes."""
     reopened: Reopening | None = None
     """The complaint or appeal that it answers."""
 
@@ -127,8 +124,9 @@ class Job(JobOptions):
                     "awaits_review": False,
                     "reopened": None,
                     "legal_hold": False,
+                    "held_by": None,
                     "error": None,
-                    "revision": 3,
+                    "revision": 1799055004000,
                     "url": None,
                     "sha256": "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
                     "size": 48211930,
@@ -164,9 +162,11 @@ class Job(JobOptions):
     reopened: Reopening | None
     """A complaint or an appeal that nobody has decided yet."""
     legal_hold: bool
+    held_by: str | None = None
+    """The job on which that hold was placed, and can be lifted: this one, or one with its bytes."""
     error: Failure | None
     revision: int
-    """Rises with each change of status, verdict, review or hold."""
+    """Rises with each change of status, verdict, review or hold, by any amount. 64 bits."""
     url: str | None
     """Where the video is fetched from, without the query."""
     sha256: str | None
@@ -184,7 +184,13 @@ class Job(JobOptions):
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
 
+    def without_notes(self) -> Self:
+        """As a platform may see it: notes and complaints are for reviewers."""
+        review = self.review and self.review.model_copy(
+            update={"note": "", "reopened": _without_note(self.review.reopened)}
+        )
+        return self.model_copy(update={"review": review, "reopened": _without_note(self.reopened)})
 
-def outcome_of(verdict: Verdict | None, decision: Decision | None) -> Outcome:
-    """A person's decision outranks the verdict."""
-    return _OUTCOMES.get(decision or verdict, "hold")
+
+def _without_note(reopening: Reopening | None) -> Reopening | None:
+    return reopening and reopening.model_copy(update={"note": ""})

@@ -5,7 +5,9 @@ from typing import Literal, get_args
 
 from reelguard.values import Rounded, Value
 
-JobEvent = Literal["job.done", "job.failed", "job.reviewed", "job.outcome_changed"]
+JobEvent = Literal[
+    "job.done", "job.failed", "job.reviewed", "job.outcome_changed", "job.hold_changed"
+]
 JOB_EVENTS: tuple[JobEvent, ...] = get_args(JobEvent)
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 

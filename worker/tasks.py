@@ -6,21 +6,22 @@ from io import BytesIO
 
 import structlog
 
+from reelguard.attempts import AFTER_OUTAGE_SECONDS, OUTAGES
 from reelguard.errors import ReelguardError
 from reelguard.exhibits import exhibits_key
 from reelguard.installation import Installation
 from reelguard.judging import bundle_score, judge
+from reelguard.ledger.earlier_evidence import earlier_evidence
 from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.lessons import TrialResult
 from reelguard.ledger.queue import LeaseLostError
 from reelguard.ledger.tasks import Task, Tasks
-from reelguard.ledger.twins import earlier_evidence
 from reelguard.storage.store import copy_in
 from reelguard.storage.uploads import upload_key
 from worker.detectors.shelf import Shelf
 from worker.examine import examine
 from worker.exhibiting.archive import make_archive
-from worker.runner import AFTER_OUTAGE_SECONDS, OUTAGES, open_upload
+from worker.runner import open_upload
 from worker.watchdog import Watchdog
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from reelguard.attempts import OUTAGES
 from reelguard.catalogue import Catalogue
 from reelguard.chores import Chore
 from reelguard.installation import Installation
@@ -13,7 +14,7 @@ from reelguard.ledger.scheduling import TaskKind
 from reelguard.ledger.tasks import Tasks
 from reelguard.settings import Settings
 from worker.detectors.shelf import Shelf
-from worker.runner import OUTAGES, run_job
+from worker.runner import run_job
 from worker.tasks import run_task
 
 EXHIBITS_WAIT = 30

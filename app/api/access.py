@@ -42,7 +42,8 @@ class Caller:
     key: Key
 
     def ledger(self, part: type[Part]) -> Part:
-        return part(self.service.database, self.key.tenant, self._actor)
+        notes = self.key.role in ("review", "admin")
+        return part(self.service.database, self.key.tenant, self._actor, notes)
 
     @property
     def jobs(self) -> Jobs:

@@ -160,12 +160,13 @@ def rejudge_job(
 
 @router.put("/{job_id}/hold")
 def hold_job(job_id: str, caller: CallerDep) -> Job:
-    """A legal hold: until it is lifted the video is not expired, erased, viewed or trained on."""
+    """A legal hold: the video is not published, expired, erased, viewed, decided or trained on."""
     return caller.jobs.set_hold(job_id, True)
 
 
 @router.delete("/{job_id}/hold")
 def release_job(job_id: str, caller: CallerDep) -> Job:
+    """Lift the hold that was placed on this job. One on another job of the video stands."""
     return caller.jobs.set_hold(job_id, False)
 
 

@@ -32,7 +32,7 @@ _NO_EXHIBITS = {
 
 class Reviewing(Ruling):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"decision": "approve", "note": "A sculpture."}]}
+        json_schema_extra={"examples": [{"decision": "approve", "reason": "A sculpture."}]}
     )
 
     revision: int | None = None
@@ -47,7 +47,7 @@ class ReviewingAll(Ruling):
 
 class Reopening(Value):
     note: Note = ""
-    """The complaint or the appeal."""
+    """The complaint or the appeal. Only reviewers can read it back."""
 
 
 class QueueFilter(Paging):
@@ -75,7 +75,7 @@ def review_collection(body: ReviewingAll, caller: CallerDep) -> Decided:
 
 @of_a_job.post("/{job_id}/review", responses=_CHANGING, openapi_extra=REVIEWERS)
 def review_job(job_id: str, body: Reviewing, caller: CallerDep) -> Job:
-    """A person's decision, which outranks the verdict."""
+    """A person's decision on the video. It outranks the verdict."""
     job = caller.reviews.decide(job_id, body, caller.key.name, body.revision)
     tidy(caller.service, caller.key.tenant, job)
     return job

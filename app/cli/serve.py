@@ -15,6 +15,7 @@ from app.api.service import Service
 from app.cli.supervisor import Supervisor
 from app.dashboard.pages import PAGES
 from reelguard import retention
+from reelguard.attempts import OUTAGES
 from reelguard.catalogue import Catalogue
 from reelguard.chores import Chore
 from reelguard.errors import ConflictError
@@ -25,6 +26,7 @@ from reelguard.ledger.outbox import Outbox
 from reelguard.ledger.queue import Queue
 from reelguard.logs import configure_logging
 from reelguard.outbound.delivering import Deliverer
+from reelguard.outbound.downloading import Downloader
 from reelguard.registry import activate
 from reelguard.settings import Settings
 
@@ -44,7 +46,11 @@ def serve(settings: Settings) -> None:
         Catalogue(settings.nudity, Models(database).active()).require_usable()
         key_file = _ensure_first_key(installation)
 
-        wake = _start_workers(installation, stack)
+        # Before anything of a restored backup is shown or sent. The sweep tries again.
+        with suppress(*OUTAGES):
+            retention.erase_again(installation)
+
+        wake = _start_fetching(installation, stack, _start_workers(installation, stack))
         deliverer = stack.enter_context(closing(Deliverer(Outbox(database, settings), settings)))
         stack.enter_context(Chore("sending webhooks", 0.2, deliverer.send_due))
         stack.enter_context(Chore("expiring", 5, partial(retention.expire, installation)))
@@ -75,6 +81,21 @@ def _start_workers(installation: Installation, stack: ExitStack) -> Callable[[],
     def wake() -> None:
         hints.add()
         publishing.wake()
+
+    return wake
+
+
+def _start_fetching(
+    installation: Installation, stack: ExitStack, wake_workers: Callable[[], None]
+) -> Callable[[], None]:
+    """Returns what tells it, and the workers, of a new job."""
+    downloader = stack.enter_context(closing(Downloader(installation, wake_workers)))
+    stack.enter_context(Chore("renewing fetches", 0.25, downloader.renew_leases))
+    fetching = stack.enter_context(Chore("fetching links", 0.25, downloader.start_due))
+
+    def wake() -> None:
+        wake_workers()
+        fetching.wake()
 
     return wake
 

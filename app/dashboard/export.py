@@ -8,7 +8,7 @@ from reelguard.spreadsheets import BYTE_ORDER_MARK, csv_line
 
 _OF_THE_JOB = ["id", "created_at", "status", "verdict", "outcome", "filename", "url", "external_id"]
 _OF_THE_JOB += ["collection", "policy", "priority", "sha256", "legal_hold"]
-_OF_THE_REVIEW = ("decision", "by", "at", "label", "context", "note")
+_OF_THE_REVIEW = ("decision", "by", "at", "label", "context", "note", "reason")
 BATCH_CHARACTERS = 2**16
 
 

@@ -57,7 +57,7 @@ def show_job(visit: Visit, job_id: str, refusal: str | None = None) -> Response:
         exhibit_state=state,
         exhibits=exhibits,
         metadata=json.dumps(job.metadata, indent=2, ensure_ascii=False),
-        decisions=caller.reviews.decisions(job_id),
+        decisions=caller.reviews.decisions(job_id) if visit.may("review") else [],
         other_viewer=caller.reviews.open(job_id)
         if job.awaits_review and visit.may("review")
         else None,

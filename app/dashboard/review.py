@@ -56,9 +56,9 @@ def decide_all(visit: VisitDep) -> Response:
 
 
 def _fields(visit: Visit) -> list[tuple[str, object]]:
-    """An approval for context is one button, and two fields."""
-    context = visit.form.get("decision") == "context"
-    return [*visit.form.items(), *[("decision", "approve"), ("context", True)] * context]
+    """A decision for context is one button, and two fields."""
+    decision, _, context = visit.form.get("decision", "").partition(" for ")
+    return [*visit.form.items(), ("decision", decision), ("context", bool(context))]
 
 
 def _move_on(visit: Visit, said: str | None) -> Response:

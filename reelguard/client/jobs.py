@@ -167,11 +167,14 @@ class Client:
         decision: Decision,
         note: str = "",
         *,
+        reason: str = "",
         label: str | None = None,
         context: bool = False,
         revision: int | None = None,
     ) -> Job:
+        """`note` is for reviewers only, and `reason` goes to the platform."""
         body = {"decision": decision, "note": note, "label": label, "context": context}
+        body["reason"] = reason
         path = f"{_path(job_id)}/review"
         return self._job("POST", path, again=False, json=body | {"revision": revision})
 

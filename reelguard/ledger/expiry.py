@@ -3,11 +3,20 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, select, update
 
 from reelguard.ids import first_id_at
 from reelguard.ledger.database import Database
-from reelguard.ledger.tables import DeliveryRow, IdempotencyRow, JobRow, SessionRow, WorkerRow, now
+from reelguard.ledger.tables import (
+    DeliveryRow,
+    IdempotencyRow,
+    JobRow,
+    SessionRow,
+    TaskRow,
+    TenantRow,
+    WorkerRow,
+    now,
+)
 
 BATCH = 20
 
@@ -35,6 +44,19 @@ class Expiry:
             session.execute(delete(IdempotencyRow).where(IdempotencyRow.expires_at < now()))
             session.execute(delete(SessionRow).where(SessionRow.expires_at < now()))
             session.execute(delete(WorkerRow).where(WorkerRow.present_until < now()))
+
+    def pull_back_timers(self, longest: timedelta) -> None:
+        """No lease is longer than this, so a later timer was set before the clock went back."""
+        time, late = now(), now() + longest
+        running = update(JobRow).filter_by(status="running")
+        unsent = update(DeliveryRow).filter_by(status="pending", tries=0)
+        with self._database.writing() as session:
+            session.execute(running.where(JobRow.lease_ends_at > late).values(lease_ends_at=late))
+            session.execute(unsent.where(DeliveryRow.due_at > late).values(due_at=time))
+            session.execute(update(TaskRow).where(TaskRow.due_at > late).values(due_at=time))
+            session.execute(
+                update(TenantRow).where(TenantRow.served_at > late).values(served_at=time)
+            )
 
     def _expire(self, due: Select[JobRow], delete_upload: Callable[[str, str], None]) -> bool:
         # The rows stay locked meanwhile, so that no retry can begin on an upload that is going.

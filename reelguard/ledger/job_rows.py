@@ -1,9 +1,9 @@
 """Reading a job's row."""
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from reelguard.errors import ConflictError, NotFoundError
+from reelguard.errors import ConflictError, HeldError, NotFoundError
 from reelguard.ids import time_of
 from reelguard.job import Job, Priority, Status
 from reelguard.ledger.tables import JobRow
@@ -12,19 +12,21 @@ from reelguard.urls import shown
 RANKS: tuple[Priority, ...] = ("high", "normal", "low")
 LOW = RANKS.index("low")
 
-_DERIVED = {"policy", "priority", "metadata", "created_at", "webhook_url"}
+_DERIVED = {"policy", "priority", "metadata", "created_at", "webhook_url", "legal_hold"}
 _SAME = tuple(Job.model_fields.keys() - _DERIVED)
 
 
-def as_job(row: JobRow) -> Job:
-    return Job(
+def as_job(row: JobRow, notes: bool = False) -> Job:
+    job = Job(
         **{name: getattr(row, name) for name in _SAME},
         policy=row.policy["name"],
         priority=RANKS[row.rank],
         metadata=row.caller_metadata,
         webhook_url=row.webhook_url and shown(row.webhook_url),
         created_at=time_of(row.id),
+        legal_hold=row.held_by is not None,
     )
+    return job if notes else job.without_notes()
 
 
 def job_row(session: Session, tenant: str, job_id: str, lock: bool = True) -> JobRow:
@@ -41,15 +43,6 @@ def require_status(row: JobRow, allowed: tuple[Status, ...], verb: str) -> None:
         raise ConflictError("wrong_status", message)
 
 
-def held_digests(tenant: str) -> Select[str | None]:
-    """A hold is on the video, so it also covers other jobs with the same bytes."""
-    return (
-        select(JobRow.sha256)
-        .filter_by(tenant=tenant, legal_hold=True)
-        .where(JobRow.sha256.is_not(None))
-    )
-
-
-def is_held(session: Session, row: JobRow) -> bool:
-    twin = held_digests(row.tenant).where(JobRow.sha256 == row.sha256).limit(1)
-    return row.legal_hold or session.scalar(twin) is not None
+def require_no_hold(row: JobRow, verb: str) -> None:
+    if row.held_by:
+        raise HeldError(verb)

@@ -5,16 +5,24 @@ from collections.abc import Callable, Collection, Iterator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from reelguard.errors import ConflictError, HeldError, NotFoundError
+from reelguard.errors import ConflictError, NotFoundError
 from reelguard.evidence import Evidence, Model
 from reelguard.job import Job, JobOptions
 from reelguard.judging import judge, shortfall
 from reelguard.ledger.database import Database
 from reelguard.ledger.job_filter import JobFilter
-from reelguard.ledger.job_rows import LOW, RANKS, as_job, is_held, job_row, require_status
+from reelguard.ledger.job_rows import LOW, RANKS, job_row, require_no_hold, require_status
 from reelguard.ledger.ledger import Ledger, Page
 from reelguard.ledger.tables import EvidenceRow, JobRow, ReportRow
-from reelguard.ledger.transitions import add_report, move, pin_policy, set_hold, start_over
+from reelguard.ledger.transitions import (
+    add_job,
+    add_report,
+    move,
+    pin_policy,
+    refresh_video,
+    start_over,
+)
+from reelguard.ledger.videos import forget_job, lock_with_copies
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.storage.uploads import Receipt
@@ -42,10 +50,9 @@ class Jobs(Ledger):
         else:
             row.url, row.secret_url = shown(source), source
         with self._doing("job.created", job_id) as session:
-            session.add(row)
-            session.flush()
+            add_job(session, row)
             also(session)
-            return as_job(row)
+            return self._as_job(row)
 
     def find(self, job_id: str) -> Job | None:
         try:
@@ -55,10 +62,10 @@ class Jobs(Ledger):
 
     def get(self, job_id: str) -> Job:
         with self._database.reading() as session:
-            return as_job(job_row(session, self.tenant, job_id, lock=False))
+            return self._as_job(job_row(session, self.tenant, job_id, lock=False))
 
     def page(self, wanted: JobFilter) -> Page[Job]:
-        return self._page(*wanted.query(self.tenant), wanted, as_job)
+        return self._page(*wanted.query(self.tenant), wanted, self._as_job)
 
     def all(self, wanted: JobFilter) -> Iterator[Job]:
         page = self.page(wanted := wanted.model_copy(update={"limit": 500}))
@@ -71,6 +78,8 @@ class Jobs(Ledger):
         query = (
             select(func.count()).select_from(JobRow).filter_by(tenant=self.tenant, status="queued")
         )
+        # It has no other values, but the index needs it named.
+        query = query.where(JobRow.to_fetch.in_([False, True]))
         with self._database.reading() as session:
             return session.scalars(
                 query.where(JobRow.rank == LOW if low else JobRow.rank < LOW)
@@ -98,24 +107,20 @@ class Jobs(Ledger):
             if row.status != "cancelled":
                 require_status(row, ("queued", "running"), "cancelled")
                 move(session, row, "cancelled")
-            return as_job(row)
+            return self._as_job(row)
 
     def retry(self, job_id: str, url: str | None) -> Job:
         with self._doing("job.retried", job_id) as session:
             row = job_row(session, self.tenant, job_id)
+            require_no_hold(row, "retried")
             require_status(row, ("failed", "cancelled"), "retried")
-            if row.upload_kept and (url or row.secret_url) and is_held(session, row):
-                raise HeldError("replaced")
             if url:
                 row.url, row.secret_url = shown(url), url
-            if row.secret_url:
-                # Nobody has decided anything about the bytes that are yet to be fetched.
-                row.review = None
-            elif not row.upload_kept:
+            if not row.secret_url and not row.upload_kept:
                 raise ConflictError("upload_gone", 'The upload has expired. Retry with a "url".')
             row.expiring_since = None
             start_over(session, row)
-            return as_job(row)
+            return self._as_job(row)
 
     def rejudge(self, job_id: str, policy: Policy, models: Collection[Model]) -> Job:
         """Add a report from the stored evidence, or queue the job if that isn't enough."""
@@ -123,28 +128,29 @@ class Jobs(Ledger):
         report, lacking = judge(evidence, policy, models), shortfall(evidence, policy, models)
         with self._doing("job.rejudged", job_id) as session:
             row = job_row(session, self.tenant, job_id)
+            require_no_hold(row, "judged again")
             require_status(row, ("done",), "judged again")
             pin_policy(row, policy)
             if lacking and row.upload_kept:
                 start_over(session, row)
             else:
                 add_report(session, row, evidence_id, report)
-            return as_job(row)
+            return self._as_job(row)
 
     def set_hold(self, job_id: str, held: bool) -> Job:
         with self._doing("job.held" if held else "job.released", job_id) as session:
-            row = job_row(session, self.tenant, job_id)
-            if row.legal_hold != held:
-                set_hold(session, row, held)
-            return as_job(row)
+            row, video = lock_with_copies(session, self.tenant, job_id)
+            row.legal_hold = held
+            self._audit_outcomes(session, set(refresh_video(session, video)) - {row})
+            return self._as_job(row)
 
     def erase(self, job_id: str, delete_media: Callable[[], None]) -> None:
         with self._doing("job.erased", job_id) as session:
             # The row stays locked meanwhile, so that no hold can begin on what is going.
-            row = job_row(session, self.tenant, job_id)
-            if row.legal_hold or (row.upload_kept and is_held(session, row)):
-                raise HeldError("erased")
+            row, video = lock_with_copies(session, self.tenant, job_id)
+            require_no_hold(row, "erased")
             delete_media()
+            forget_job(session, row, is_last=len(video) == 1)
             session.delete(row)
         self._database.forget()
 
@@ -155,6 +161,13 @@ class Jobs(Ledger):
             return report
         cause = f" {row.error['message']}" if row.error else ""
         raise ConflictError("no_report", f"The job is {row.status}, so it has no report.{cause}")
+
+
+def existing(database: Database, job_ids: Collection[str]) -> list[tuple[str, str]]:
+    """The tenant and id of each of these jobs that exists."""
+    query = select(JobRow.tenant, JobRow.id).where(JobRow.id.in_(job_ids))
+    with database.reading() as session:
+        return [(tenant, job_id) for tenant, job_id in session.execute(query)]
 
 
 def unfinished(database: Database, job_ids: Collection[str]) -> set[str]:

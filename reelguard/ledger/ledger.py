@@ -1,6 +1,6 @@
 """What every part of one tenant's ledger shares: the tenant, the audit log, and paging."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -10,8 +10,10 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from reelguard.ids import Id, new_id, time_of
+from reelguard.job import Job
 from reelguard.ledger.database import Database
-from reelguard.ledger.tables import AuditRow
+from reelguard.ledger.job_rows import as_job
+from reelguard.ledger.tables import AuditRow, JobRow
 from reelguard.values import Value
 
 Item = TypeVar("Item")
@@ -38,7 +40,11 @@ class AuditEntry(Value):
 
 
 class Ledger:
-    def __init__(self, database: Database, tenant: str, actor: str = "command line") -> None:
+    def __init__(
+        self, database: Database, tenant: str, actor: str = "command line", notes: bool = False
+    ) -> None:
+        """`notes` is whether the actor may read reviewers' notes and complaints."""
+        self._notes = notes
         self._database, self.tenant, self._actor = database, tenant, actor
 
     def audit_log(self, paging: Paging) -> Page[AuditEntry]:
@@ -60,6 +66,14 @@ class Ledger:
     def _audit(self, session: Session, action: str, subject: str) -> None:
         who = {"tenant": self.tenant, "actor": self._actor}
         session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
+
+    def _as_job(self, row: JobRow) -> Job:
+        return as_job(row, self._notes)
+
+    def _audit_outcomes(self, session: Session, rows: Iterable[JobRow]) -> None:
+        """For the other jobs of a video, whose outcomes a change has moved."""
+        for row in rows:
+            self._audit(session, f"job.outcome_changed.{row.outcome}", row.id)
 
     def _page(
         self,

@@ -1,6 +1,6 @@
 """What one tenant's decisions can teach a bundle, and how a bundle does on those it hasn't met."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +8,10 @@ from typing import Any
 from sqlalchemy import Select, delete, select
 
 from reelguard.errors import NotFoundError
-from reelguard.job import Decision
-from reelguard.ledger.job_rows import held_digests
+from reelguard.job import Decision, Review
 from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.scheduling import schedule
-from reelguard.ledger.tables import DecisionRow, JobRow, TaskRow, TenantRow
+from reelguard.ledger.tables import JobRow, TaskRow, TenantRow
 from reelguard.manifest import SAFE
 from reelguard.report import Verdict
 from reelguard.values import Value
@@ -66,31 +65,28 @@ class Lessons(Ledger):
             session.get_one(TenantRow, self.tenant).keep_safe = share
 
     def all(self) -> list[Lesson]:
-        """One for each video whose upload is kept, newest first. The latest decision counts."""
-        decisions = select(DecisionRow.sha256, DecisionRow.body).filter_by(
-            tenant=self.tenant, inherited=False
-        )
+        """One for each video whose upload is kept and on which people agree, newest first."""
+        decided = select(JobRow.sha256, JobRow.review).filter_by(tenant=self.tenant)
         disputed = (
             select(JobRow.sha256)
             .filter_by(tenant=self.tenant, review_rank=0)
             .where(JobRow.reopened.is_not(None))
         )
         kept: Select[*tuple[Any, ...]] = self._usable().where(
-            JobRow.sampled | JobRow.sha256.in_(decisions.with_only_columns(DecisionRow.sha256))
+            (JobRow.sampled & (JobRow.outcome == "publish")) | JobRow.review.is_not(None)
         )
-        kept = kept.with_only_columns(JobRow.sha256, JobRow.id, JobRow.outcome).order_by(JobRow.id)
+        kept = kept.with_only_columns(JobRow.sha256, JobRow.id).order_by(JobRow.id)
+        labels = defaultdict(set)
         with self._database.reading() as session:
-            rows = session.execute(decisions.order_by(DecisionRow.id))
-            latest = {row.sha256: row.body for row in rows}
+            for sha256, review in session.execute(decided.where(JobRow.review.is_not(None))):
+                labels[sha256].add(_label(Review.model_validate(review)))
             undecided = set(session.scalars(disputed))
-            uploads = {row.sha256: row for row in session.execute(kept)}
+            uploads = {row.sha256: row.id for row in session.execute(kept)}
         lessons = []
-        for sha256, row in uploads.items():
-            review = latest.get(sha256, {})
-            label = review.get("label") or REJECTED if review.get("decision") == "reject" else SAFE
-            sure = not review.get("context") if review else row.outcome == "publish"
-            if sure and sha256 not in undecided:
-                lessons.append(Lesson(row.id, sha256, label, bool(review)))
+        for sha256, job_id in uploads.items():
+            label, *others = labels.get(sha256, [SAFE])
+            if label and not others and sha256 not in undecided:
+                lessons.append(Lesson(job_id, sha256, label, sha256 in labels))
         return sorted(lessons, key=lambda lesson: lesson.job_id, reverse=True)
 
     def order_trials(self, versions: tuple[str, str], trained_on: Collection[str]) -> int:
@@ -132,7 +128,14 @@ class Lessons(Ledger):
 
     def _usable(self) -> Select[JobRow]:
         query = select(JobRow).filter_by(tenant=self.tenant, upload_kept=True, status="done")
-        return query.where(JobRow.sha256.not_in(held_digests(self.tenant)))
+        return query.where(JobRow.held_by.is_(None))
+
+
+def _label(review: Review) -> str | None:
+    """None for a decision that holds only in its context."""
+    if review.context:
+        return None
+    return review.label or REJECTED if review.decision == "reject" else SAFE
 
 
 def _showing(version: str, results: list[tuple[Decision, TrialResult]]) -> Showing:

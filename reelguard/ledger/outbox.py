@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlsplit
@@ -21,13 +21,15 @@ from reelguard.webhook import Attempt, JobEvent
 LOGGED_ATTEMPTS = 20
 
 
-def announce(session: Session, row: JobRow, event: JobEvent, job: Job) -> None:
+def announce(session: Session, row: JobRow, events: Sequence[JobEvent], job: Job) -> None:
+    """One change is one event: each receiver gets the first of these that it asked for."""
     # The lock keeps an endpoint from being deleted under its new delivery.
     query = select(EndpointRow).filter_by(tenant=row.tenant, enabled=True)
-    endpoints = session.scalars(query.with_for_update(read=True, key_share=True))
-    targets: list[tuple[str | None, str]] = [(e.id, e.url) for e in endpoints if event in e.events]
-    for endpoint_id, url in [*targets, *([(None, row.webhook_url)] if row.webhook_url else [])]:
-        session.add(new_delivery(row.tenant, endpoint_id, url, event, job))
+    for endpoint in session.scalars(query.with_for_update(read=True, key_share=True)).all():
+        if event := next((event for event in events if event in endpoint.events), None):
+            session.add(new_delivery(row.tenant, endpoint.id, endpoint.url, event, job))
+    if row.webhook_url:
+        session.add(new_delivery(row.tenant, None, row.webhook_url, events[0], job))
 
 
 def new_delivery(

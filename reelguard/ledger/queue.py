@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
@@ -16,16 +16,15 @@ from reelguard.ledger.database import Database
 from reelguard.ledger.job_rows import LOW, as_job
 from reelguard.ledger.models import active_models
 from reelguard.ledger.tables import EvidenceRow, JobModelRow, JobRow, TaskRow, TenantRow, now
-from reelguard.ledger.tallies import tally
-from reelguard.ledger.transitions import add_report, attach_review, move, pin_policy
-from reelguard.ledger.twins import earlier_review
+from reelguard.ledger.tallies import tally_stages
+from reelguard.ledger.transitions import add_report, enqueue, move, pin_policy
 from reelguard.policy import Policy, with_active_classes
 from reelguard.report import Report
 from reelguard.settings import Settings
-from reelguard.storage.uploads import Receipt
 
 # A fresh job that has waited this long has found no idle worker.
 PATIENCE = timedelta(seconds=0.5)
+PROMISE = 10 * PATIENCE
 SILENT = Failure(code="worker_lost", message="The worker stopped answering.")
 
 
@@ -34,14 +33,16 @@ class LeaseLostError(Exception):
 
 
 @dataclass(frozen=True)
-class Claim:
+class Lease:
     job_id: str
     tenant: str
     owner: str
+
+
+@dataclass(frozen=True)
+class Claim(Lease):
     policy: Policy
-    sha256: str | None
-    url: str | None
-    """Set if the video must be fetched first."""
+    sha256: str
     waited: float
     catalogue: Catalogue
 
@@ -53,14 +54,12 @@ class Queue:
 
     def claim(self, owner: str, worst: int = LOW) -> Claim | None:
         with self._database.writing() as session:
-            row = _next(session, now(), worst)
+            row = _next(session, worst)
             if row is None:
                 return None
             catalogue = Catalogue(self._settings.nudity, active_models(session, row.tenant))
             models = catalogue.models
-            move(session, row, "running")
-            row.attempts += 1
-            row.started_at, row.lease_owner, row.lease_ends_at = now(), owner, now() + self._lease
+            self._start(session, row, owner)
             row.models = [model.model_dump() for model in models]
             session.execute(delete(JobModelRow).filter_by(job_id=row.id))
             tags = {tag for model in models for tag in (model.name, model.version)}
@@ -68,14 +67,12 @@ class Queue:
             session.get_one(TenantRow, row.tenant).served_at = now()
             policy = with_active_classes(Policy.model_validate(row.policy), catalogue)
             pin_policy(row, policy)
-            waited = (now() - row.due_at).total_seconds()
-            return Claim(
-                row.id, row.tenant, owner, policy, row.sha256, row.secret_url, waited, catalogue
-            )
+            waited = max(0, (now() - row.due_at).total_seconds())
+            return Claim(row.id, row.tenant, owner, policy, str(row.sha256), waited, catalogue)
 
     def due(self, most: int) -> int:
         """Jobs and tasks that no worker has taken."""
-        jobs = select(JobRow.id).where(JobRow.status == "queued", JobRow.due_at <= now() - PATIENCE)
+        jobs = select(JobRow.id).where(is_due(to_fetch=False, since=PATIENCE))
         tasks = select(TaskRow.job_id).where(TaskRow.due_at <= now())
         with self._database.reading() as session:
             counts = (
@@ -93,11 +90,6 @@ class Queue:
             self._put_back(session, row, None, 0)
         raise LeaseLostError
 
-    def fetched(self, claim: Claim, receipt: Receipt) -> None:
-        with self._held(claim) as (_, row):
-            row.sha256, row.size = receipt.sha256, receipt.size
-            row.upload_kept, row.secret_url = True, None
-
     def finish(
         self, claim: Claim, evidence: Evidence, report: Report, stages: Mapping[str, float]
     ) -> Job:
@@ -108,20 +100,16 @@ class Queue:
             )
             session.add(stored)
             session.flush()
-            if not row.review and (review := earlier_review(session, row)):
-                attach_review(session, row, review)
             # By its bytes, so that a video which is sent again is sampled again, or not.
             share = session.get_one(TenantRow, row.tenant).keep_safe
             row.sampled = report.verdict == "safe" and int(str(row.sha256)[:8], 16) < share * 16**8
             add_report(session, row, stored.id, report)
-            times = {f"seconds:{stage}": seconds for stage, seconds in stages.items()}
-            tally(session, row.tenant, times | {f"runs:{stage}": 1 for stage in stages})
+            tally_stages(session, row.tenant, stages)
             return as_job(row)
 
-    def fail(self, claim: Claim, error: ReelguardError) -> Job:
-        with self._held(claim) as (session, row):
+    def fail(self, lease: Lease, error: ReelguardError) -> None:
+        with self._held(lease) as (session, row):
             move(session, row, "failed", error=Failure(code=error.code, message=error.message))
-            return as_job(row)
 
     def release(self, owner: str, failure: Failure | None, delay: float = 0) -> None:
         """Take back a worker's job. With no failure, it is not to blame and loses no attempt."""
@@ -149,42 +137,51 @@ class Queue:
             message = f"{failure.message} Gave up after {row.attempts} attempts."
             move(session, row, "failed", error=Failure(code=failure.code, message=message))
             return
-        # After a failure other jobs get the worker first, in case this one brings it down again.
-        row.due_at = now() + timedelta(
-            seconds=max(1, delay) * row.attempts**2 if failure else delay
-        )
         row.attempts -= failure is None
-        move(session, row, "queued")
+        # After a failure other jobs get the worker first, in case this one brings it down again.
+        enqueue(session, row, max(1, delay) * row.attempts**2 if failure else delay)
+
+    def _start(self, session: Session, row: JobRow, owner: str) -> None:
+        move(session, row, "running")
+        row.attempts += 1
+        row.started_at, row.lease_owner, row.lease_ends_at = now(), owner, now() + self._lease
 
     @contextmanager
-    def _held(self, claim: Claim) -> Iterator[tuple[Session, JobRow]]:
-        query = select(JobRow).filter_by(
-            tenant=claim.tenant, id=claim.job_id, lease_owner=claim.owner
-        )
+    def _held(self, lease: Lease) -> Iterator[tuple[Session, JobRow]]:
         with self._database.writing() as session:
-            row = session.scalar(query.with_for_update())
-            if row is None:
-                raise LeaseLostError
-            yield session, row
+            yield session, self._leased_row(session, lease)
+
+    def _leased_row(self, session: Session, lease: Lease) -> JobRow:
+        query = select(JobRow).filter_by(
+            tenant=lease.tenant, id=lease.job_id, lease_owner=lease.owner
+        )
+        if row := session.scalar(query.with_for_update()):
+            return row
+        raise LeaseLostError
+
+
+def is_due(to_fetch: bool, since: timedelta = timedelta()) -> ColumnElement[bool]:
+    """A job that seems to have been queued in the future is due too: the clock was set back."""
+    time = now()
+    due = (JobRow.due_at <= time - since) | (JobRow.queued_at > time)
+    return (JobRow.status == "queued") & (JobRow.to_fetch == to_fetch) & due
 
 
 def makes_way(session: Session) -> bool:
     """Whether work that can wait should stop, for a fresh job that has found no worker."""
-    fresh = _next(session, now(), LOW - 1, unpromised=True)
+    fresh = _next(session, LOW - 1, unpromised=True)
     if fresh:
         # One worker makes way for it, not all of them.
-        fresh.promised_until = now() + 10 * PATIENCE
+        fresh.promised_until = now() + PROMISE
     return fresh is not None
 
 
-def _next(session: Session, time: datetime, worst: int, unpromised: bool = False) -> JobRow | None:
+def _next(session: Session, worst: int, unpromised: bool = False) -> JobRow | None:
     """Fresh jobs come before low ones, then tenants take turns, then priority and age decide."""
-    due = [JobRow.status == "queued", JobRow.rank <= worst, JobRow.due_at <= time]
+    due = [is_due(to_fetch=False, since=PATIENCE * unpromised), JobRow.rank <= worst]
     if unpromised:
-        due += [
-            JobRow.due_at <= time - PATIENCE,
-            func.coalesce(JobRow.promised_until, JobRow.due_at) < time,
-        ]
+        promised = JobRow.promised_until.between(now(), now() + PROMISE)
+        due.append(JobRow.promised_until.is_(None) | ~promised)
     order = JobRow.rank, JobRow.id
     first = select(JobRow.rank).where(JobRow.tenant == TenantRow.name, *due).order_by(*order)
     tenants = select(TenantRow.name, first.limit(1).scalar_subquery()).order_by(TenantRow.served_at)

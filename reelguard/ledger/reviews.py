@@ -6,13 +6,20 @@ from typing import Literal
 
 from sqlalchemy import Select, func, or_, select, tuple_
 
-from reelguard.errors import ConflictError, HeldError
+from reelguard.errors import ConflictError
 from reelguard.job import Job, Reopening, Review, Ruling, Status
-from reelguard.ledger.job_rows import LOW, as_job, is_held, job_row, require_status
+from reelguard.ledger.job_rows import LOW, as_job, job_row, require_no_hold, require_status
 from reelguard.ledger.ledger import Ledger, Page, Paging
 from reelguard.ledger.scheduling import NO_BUNDLE
 from reelguard.ledger.tables import DecisionRow, JobRow, TaskRow, now
-from reelguard.ledger.transitions import decide, reopen
+from reelguard.ledger.transitions import record_decision, reopen
+from reelguard.ledger.videos import (
+    lock_jobs,
+    lock_with_copies,
+    on_video_of,
+    read_decisions,
+    review_for,
+)
 
 ENDED: tuple[Status, ...] = ("done", "failed", "cancelled")
 # For this long after one reviewer opens a job, others are sent to the next.
@@ -35,7 +42,7 @@ class Reviews(Ledger):
         """Fresh uploads and complaints before the back catalogue, and the oldest first."""
         query = self._queue(collection, paging.cursor).limit(paging.limit + 1)
         with self._database.reading() as session:
-            jobs = [as_job(row) for row in session.scalars(query)]
+            jobs = [self._as_job(row) for row in session.scalars(query)]
         cursor = jobs[-2].id if len(jobs) > paging.limit else None
         return Page(items=tuple(jobs[: paging.limit]), next_cursor=cursor)
 
@@ -73,47 +80,57 @@ class Reviews(Ledger):
     def decide(self, job_id: str, ruling: Ruling, by: str, revision: int | None = None) -> Job:
         """With `revision`, only if the job is still as the reviewer saw it."""
         with self._doing(f"job.reviewed.{ruling.decision}", job_id) as session:
-            row = job_row(session, self.tenant, job_id)
+            row, video = lock_with_copies(session, self.tenant, job_id)
+            require_no_hold(row, "decided")
             require_status(row, ENDED, "reviewed")
             if revision not in (None, row.revision):
                 raise ConflictError("job_changed", _what_changed(as_job(row)))
-            if ruling.decision == "approve" and is_held(session, row):
-                raise HeldError("approved")
-            decide(session, row, _review(ruling, by))
-            return as_job(row)
+            moved = record_decision(session, video, [row], _review(ruling, by))
+            self._audit_outcomes(session, moved)
+            return self._as_job(row)
 
     def decide_all(self, collection: str, queued_before: datetime, ruling: Ruling, by: str) -> int:
         """Not those that were queued later, nor complaints and appeals, which each need reading."""
-        query = self._queue(collection, None).where(JobRow.review_since <= queued_before)
-        query = query.where(JobRow.reopened.is_(None))
+
+        def is_waiting(row: JobRow) -> bool:
+            seen = row.review_since is not None and row.review_since <= queued_before
+            return seen and row.collection == collection and not row.reopened
+
+        queued = self._queue(collection, None).where(JobRow.sha256.is_not(None))
+        with self._database.reading() as session:
+            videos = sorted(set(map(str, session.scalars(queued.with_only_columns(JobRow.sha256)))))
         count = 0
-        while True:
+        for start in range(0, len(videos), BATCH):
             with self._database.writing() as session:
-                rows = session.scalars(query.limit(BATCH).with_for_update()).all()
-                for row in rows:
-                    decide(session, row, _review(ruling, by))
-                    self._audit(session, f"job.reviewed.{ruling.decision}", row.id)
-            if not rows:
-                return count
-            count += len(rows)
+                # In order, so that two such decisions can't each hold a lock that the other needs.
+                for sha256 in videos[start : start + BATCH]:
+                    video = lock_jobs(session, self.tenant, sha256)
+                    if rows := [row for row in video if is_waiting(row)]:
+                        moved = record_decision(session, video, rows, _review(ruling, by), True)
+                        self._audit_outcomes(session, moved)
+                    for row in rows:
+                        self._audit(session, f"job.reviewed.{ruling.decision}", row.id)
+                    count += len(rows)
+        return count
 
     def reopen(self, job_id: str, note: str, by: str) -> Job:
         with self._doing("job.reopened", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_status(row, ENDED, "reopened")
             reopen(session, row, Reopening(note=note, by=by, at=now()))
-            return as_job(row)
+            return self._as_job(row)
 
     def decisions(self, job_id: str) -> list[Review]:
-        query = select(DecisionRow.body).filter_by(tenant=self.tenant, job_id=job_id)
+        """Every decision on the job's video, and on any that the job had before, oldest first."""
         with self._database.reading() as session:
-            return [Review(**body) for body in session.scalars(query.order_by(DecisionRow.id))]
+            row = job_row(session, self.tenant, job_id, lock=False)
+            found = read_decisions(session, on_video_of(row) | (DecisionRow.job_id == job_id))
+        return list(dict.fromkeys(review_for(job_id, decision) for decision in found))
 
     def exhibit_state(self, job_id: str) -> ExhibitState:
         with self._database.reading() as session:
             row = job_row(session, self.tenant, job_id, lock=False)
-            if is_held(session, row):
-                raise HeldError("viewed")
+            require_no_hold(row, "viewed")
             task = session.get(TaskRow, (job_id, "exhibits", NO_BUNDLE))
             if task is None or not row.upload_kept or row.status != "done":
                 return "none"

@@ -17,10 +17,11 @@ from sqlalchemy import (
     String,
     false,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, validates
 from sqlalchemy.types import TypeDecorator
 
 from reelguard.job import Outcome, Status
+from reelguard.outcome import Scope
 from reelguard.report import Verdict
 from reelguard.webhook import DeliveryStatus
 
@@ -60,6 +61,7 @@ class Row(DeclarativeBase):
         Status: String,
         Verdict: String,
         Outcome: String,
+        Scope: String,
         DeliveryStatus: String,
     }
 
@@ -125,11 +127,11 @@ class PolicyRow(Row):
 class JobRow(Row):
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "status", "tenant", "rank", "id"),
+        Index(None, "status", "to_fetch", "tenant", "rank", "id"),
         Index(None, "upload_kept", "expiring_since"),
         Index(None, "tenant", "id"),
         Index(None, "tenant", "review_rank", "id"),
-        Index(None, "tenant", "legal_hold", "sha256"),
+        Index(None, "tenant", "sha256", "legal_hold"),
         *(
             Index(None, "tenant", column, "id")
             for column in ("status", "verdict", "outcome", "external_id", "collection")
@@ -143,6 +145,7 @@ class JobRow(Row):
     verdict: Mapped[Verdict | None]
     scores: Mapped[dict[str, Any] | None]
     review: Mapped[dict[str, Any] | None]
+    """Like `outcome` and `held_by`, worked out from the video's decisions and holds."""
     outcome: Mapped[Outcome] = mapped_column(default="hold")
     revision: Mapped[int] = mapped_column(default=1)
     error: Mapped[dict[str, Any] | None]
@@ -150,6 +153,8 @@ class JobRow(Row):
     url: Mapped[str | None]
     secret_url: Mapped[str | None]
     """The whole link, until it has been fetched."""
+    to_fetch: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether it has a `secret_url`, for the queue's index."""
     sha256: Mapped[str | None]
     size: Mapped[int | None]
     upload_kept: Mapped[bool] = mapped_column(default=False)
@@ -169,6 +174,7 @@ class JobRow(Row):
     rank: Mapped[int]
     """The priority's place in the queue: 0 is first."""
     attempts: Mapped[int] = mapped_column(default=0)
+    queued_at: Mapped[datetime | None] = mapped_column(default=now)
     due_at: Mapped[datetime] = mapped_column(default=now)
     promised_until: Mapped[datetime | None]
     lease_owner: Mapped[str | None]
@@ -178,6 +184,8 @@ class JobRow(Row):
 
     reopened: Mapped[dict[str, Any] | None]
     legal_hold: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether a hold was placed on this very job."""
+    held_by: Mapped[str | None]
     sampled: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Kept for training, though it is safe."""
     review_rank: Mapped[int | None]
@@ -189,6 +197,11 @@ class JobRow(Row):
     @property
     def awaits_review(self) -> bool:
         return self.review_rank is not None
+
+    @validates("secret_url")
+    def _track_link(self, _: str, url: str | None) -> str | None:
+        self.to_fetch = url is not None
+        return url
 
 
 class JobModelRow(Row):
@@ -226,16 +239,21 @@ class ReportRow(Row):
 
 
 class DecisionRow(Row):
+    """A `VideoDecision`. It outlives the job on which it was made."""
+
     __tablename__ = "decisions"
-    __table_args__ = (Index(None, "tenant", "sha256", "id"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[str] = _job(index=True)
     tenant: Mapped[str]
-    sha256: Mapped[str | None]
-    policy_version: Mapped[str]
-    inherited: Mapped[bool]
-    body: Mapped[dict[str, Any]]
+    video: Mapped[str] = mapped_column(index=True)
+    """A digest of the tenant and the SHA-256, or the job's id if its link had not been fetched."""
+    job_id: Mapped[str | None] = mapped_column(index=True)
+    review: Mapped[dict[str, Any]]
+    scope: Mapped[Scope]
+    collection: Mapped[str | None]
+    shown: Mapped[dict[str, Any] | None]
+    finished_at: Mapped[datetime | None]
+    lifts: Mapped[list[Any]]
 
 
 class EndpointRow(Signer, Row):

@@ -18,6 +18,11 @@ def tally(session: Session, tenant: str, amounts: Mapping[str, float]) -> None:
     )
 
 
+def tally_stages(session: Session, tenant: str, seconds: Mapping[str, float]) -> None:
+    times = {f"seconds:{stage}": amount for stage, amount in seconds.items()}
+    tally(session, tenant, times | {f"runs:{stage}": 1 for stage in seconds})
+
+
 def tally_hour(session: Session, tenant: str, result: str, seconds: float) -> None:
     hour = now().replace(minute=0, second=0, microsecond=0)
     insert = upsert(session, HourRow).values(

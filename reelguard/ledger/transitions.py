@@ -1,18 +1,32 @@
 """Every way in which a job's row changes state, each with the event that it sends."""
 
-from sqlalchemy import select
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
 from sqlalchemy.orm import Session
 
 from reelguard.errors import ConflictError
-from reelguard.job import Failure, Reopening, Review, Status, outcome_of
-from reelguard.ledger.job_rows import LOW, as_job, is_held
+from reelguard.job import Failure, Outcome, Reopening, Review, Status
+from reelguard.ledger.job_rows import LOW, as_job
 from reelguard.ledger.outbox import announce
 from reelguard.ledger.scheduling import schedule
-from reelguard.ledger.tables import DecisionRow, JobRow, ReportRow, now
+from reelguard.ledger.tables import JobRow, ReportRow, now
 from reelguard.ledger.tallies import tally, tally_hour
-from reelguard.ledger.twins import earlier_review, heirs_of
+from reelguard.ledger.videos import (
+    add_decision,
+    find_hold,
+    lock_jobs,
+    lock_video,
+    on_video_of,
+    read_decisions,
+    read_state,
+    review_for,
+    standing_rejections,
+)
+from reelguard.outcome import VideoDecision, decide
 from reelguard.policy import Policy
 from reelguard.report import Report
+from reelguard.storage.uploads import Receipt
 from reelguard.webhook import JobEvent
 
 MOST_COMPLAINT_CHARACTERS = 50_000
@@ -42,15 +56,43 @@ def move(
 
 
 def pin_policy(row: JobRow, policy: Policy) -> None:
-    # A decision is inherited only under the policy that it was made under.
-    if row.review and row.review["inherited_from"] and row.policy_version != policy.version:
-        row.review = None
     row.policy, row.policy_version = policy.model_dump(mode="json"), policy.version
 
 
-def start_over(session: Session, row: JobRow) -> None:
-    row.attempts, row.due_at = 0, now()
+def add_job(session: Session, row: JobRow) -> None:
+    """Its bytes may already be rejected, or held."""
+    if row.sha256:
+        lock_video(session, row.tenant, row.sha256)
+    row.held_by = find_hold(session, row)
+    _set_outcome(session, row, read_decisions(session, on_video_of(row)))
+    session.add(row)
+    session.flush()
+
+
+def attach_upload(session: Session, row: JobRow, receipt: Receipt) -> None:
+    """A link has been fetched. A rejection of its job passes to whatever it gave."""
+    rejected = standing_rejections(session, row) if receipt.sha256 != row.sha256 else []
+    own = [decision.review for decision in rejected if decision.job_id == row.id]
+    row.sha256, row.size = receipt.sha256, receipt.size
+    row.upload_kept, row.secret_url = True, None
+    for review in own:
+        add_decision(session, row, review)
+    if own or row.legal_hold:
+        refresh_video(session, lock_jobs(session, row.tenant, receipt.sha256))
+    elif held_by := find_hold(session, row):
+        row.held_by = held_by
+        _changed(session, row, None, hold_changed=True)
+
+
+def enqueue(session: Session, row: JobRow, delay: float = 0) -> None:
+    row.queued_at = now()
+    row.due_at = row.queued_at + timedelta(seconds=delay)
     move(session, row, "queued")
+
+
+def start_over(session: Session, row: JobRow) -> None:
+    row.attempts = 0
+    enqueue(session, row)
 
 
 def add_report(session: Session, row: JobRow, evidence_id: int, report: Report) -> None:
@@ -61,18 +103,39 @@ def add_report(session: Session, row: JobRow, evidence_id: int, report: Report) 
         _order_exhibits(session, row)
 
 
-def decide(session: Session, row: JobRow, review: Review) -> None:
-    complaint = Reopening(**row.reopened) if row.reopened else None
-    attach_review(session, row, review.model_copy(update={"reopened": complaint}))
-    row.reopened = None
-    _changed(session, row, "job.reviewed")
-    # A decision that is reversed must not live on in the jobs that inherited it.
-    for heir in heirs_of(session, row):
-        if inherited := earlier_review(session, heir):
-            attach_review(session, heir, inherited)
-        else:
-            heir.review = None
-        _changed(session, heir, None)
+def record_decision(
+    session: Session,
+    video: Sequence[JobRow],
+    decided: Collection[JobRow],
+    review: Review,
+    in_bulk: bool = False,
+) -> list[JobRow]:
+    """Returns the video's other jobs whose outcome it changed."""
+    for row in decided:
+        complaint = Reopening(**row.reopened) if row.reopened else None
+        add_decision(session, row, review.model_copy(update={"reopened": complaint}), in_bulk)
+        row.reopened = None
+    return refresh_video(session, video, decided)
+
+
+def refresh_video(
+    session: Session, video: Sequence[JobRow], decided: Collection[JobRow] = ()
+) -> list[JobRow]:
+    """Work out every job of a locked video again. Returns the others whose outcome changed."""
+    decisions = read_decisions(session, on_video_of(video[0]))
+    first_hold = next((row.id for row in video if row.legal_hold), None)
+    moved = []
+    for row in video:
+        outcome, held_by = row.outcome, row.held_by
+        review = Review(**row.review) if row.review else None
+        row.held_by = row.id if row.legal_hold else first_hold
+        hold_changed = bool(held_by) != bool(row.held_by)
+        if row in decided:
+            _changed(session, row, "job.reviewed", decisions)
+        elif held_by != row.held_by or _work_out(session, row, decisions) != (outcome, review):
+            _changed(session, row, None, decisions, hold_changed)
+            moved += [row] * (row.outcome != outcome)
+    return moved
 
 
 def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
@@ -89,56 +152,63 @@ def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
         _order_exhibits(session, row)
 
 
-def set_hold(session: Session, row: JobRow, held: bool) -> None:
-    row.legal_hold = held
-    _changed(session, row, None)
-    twins = select(JobRow).filter_by(tenant=row.tenant, sha256=row.sha256).order_by(JobRow.id)
-    for twin in session.scalars(twins.with_for_update()).all() if row.sha256 else ():
-        _place(session, twin)
-
-
 def _order_exhibits(session: Session, row: JobRow) -> None:
     if row.upload_kept:
         schedule(session, row, "exhibits")
 
 
-def attach_review(session: Session, row: JobRow, review: Review) -> None:
-    row.review = review.model_dump(mode="json")
-    about = {"tenant": row.tenant, "sha256": row.sha256, "policy_version": row.policy_version}
-    inherited = review.inherited_from is not None
-    session.add(DecisionRow(job_id=row.id, body=row.review, inherited=inherited, **about))
+def _work_out(
+    session: Session, row: JobRow, decisions: Sequence[VideoDecision]
+) -> tuple[Outcome, Review | None]:
+    outcome, decision = decide(read_state(session, row, decisions), decisions)
+    return outcome, review_for(row.id, decision) if decision else None
 
 
-def _changed(session: Session, row: JobRow, event: JobEvent | None) -> None:
-    before, row.outcome = row.outcome, outcome_of(row.verdict, (row.review or {}).get("decision"))
-    row.revision += 1
-    _place(session, row)
-    if event or row.outcome != before:
-        announce(session, row, event or "job.outcome_changed", as_job(row))
+def _set_outcome(session: Session, row: JobRow, decisions: Sequence[VideoDecision]) -> None:
+    row.outcome, review = _work_out(session, row, decisions)
+    row.review = review.model_dump(mode="json") if review else None
 
 
-def _place(session: Session, row: JobRow) -> None:
-    held = row.finished_at is not None and is_held(session, row)
-    _queue_for_review(row, held)
-    _schedule_deletion(row, held)
+def _changed(
+    session: Session,
+    row: JobRow,
+    event: JobEvent | None,
+    decisions: Sequence[VideoDecision] | None = None,
+    hold_changed: bool = False,
+) -> None:
+    if decisions is None:
+        decisions = read_decisions(session, on_video_of(row))
+    before = row.outcome
+    _set_outcome(session, row, decisions)
+    # From the clock, since a restored backup would count the same numbers again.
+    row.revision = max(row.revision + 1, int(now().timestamp() * 1000))
+    _queue_for_review(row)
+    _schedule_deletion(row)
+    events = [event] if event else []
+    if not event and row.outcome != before:
+        events.append("job.outcome_changed")
+    if hold_changed:
+        events.append("job.hold_changed")
+    if events:
+        announce(session, row, events, as_job(row))
 
 
 def _needs_a_person(row: JobRow) -> bool:
     return bool(row.reopened) or (row.verdict == "review" and not row.review)
 
 
-def _queue_for_review(row: JobRow, held: bool) -> None:
-    if _needs_a_person(row) and row.finished_at and not held:
+def _queue_for_review(row: JobRow) -> None:
+    if _needs_a_person(row) and row.finished_at and not row.held_by:
         row.review_rank, row.review_since = int(row.rank == LOW and not row.reopened), now()
     else:
         row.review_rank = row.review_since = row.viewer = None
 
 
-def _schedule_deletion(row: JobRow, held: bool) -> None:
+def _schedule_deletion(row: JobRow) -> None:
     """A safe upload goes at once. One that waits for a worker or a person, or is held, stays."""
     if not row.upload_kept and not row.secret_url:
         return
-    stays = row.finished_at is None or _needs_a_person(row) or held
+    stays = row.finished_at is None or _needs_a_person(row) or row.held_by
     row.expiring_since = None if stays else now()
     if row.verdict == "safe" and row.outcome == "publish" and not (stays or row.sampled):
         row.upload_kept = False

@@ -27,7 +27,6 @@ def fetch(url: str, write: Callable[[bytes], None], settings: Settings) -> None:
 async def _fetch(first: str, write: Callable[[bytes], None], settings: Settings) -> None:
     url, headers = httpx.URL(first), {"Accept-Encoding": "identity"}
     for _ in range(MOST_REDIRECTS + 1):
-        # Silence must end the fetch before the watchdog takes it for a hang.
         idle = settings.stall_seconds / 2
         async with send("GET", url, settings.allowed_hosts, idle, headers) as response:
             status = response.status_code

@@ -27,8 +27,7 @@ class Store(Protocol):
     def open(self, key: str, pulse: Callable[[], None]) -> AbstractContextManager[BinaryIO]:
         """Raises FileNotFoundError. `pulse` is called during a long wait."""
 
-    def delete(self, key: str) -> None:
-        """The object, and whatever can be found of unfinished writes to it."""
+    def delete(self, key: str) -> None: ...
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
         """Of the objects written before this time."""

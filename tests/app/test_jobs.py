@@ -150,7 +150,7 @@ def test_unchanged_answer_is_304(server, long_video):
     assert server.http.get(url, headers=seen).json()["outcome"] == "block"
 
 
-def test_same_bytes_reuse_evidence_and_inherit_a_decision_under_the_same_policy(server, with_face):
+def test_same_bytes_reuse_evidence_and_share_a_decision_within_their_tenant(server, with_face):
     ours, theirs, video = server.tenant(), server.tenant(), unique(with_face)
     for tenant in (ours, theirs):
         for name in ("no-faces", "other"):
@@ -168,8 +168,8 @@ def test_same_bytes_reuse_evidence_and_inherit_a_decision_under_the_same_policy(
     again, other = (ours.moderate(video, policy=name) for name in ("no-faces", "other"))
     assert (ours.report(again), examined(ours)) == (ours.report(first), 1)
     assert (again["outcome"], again["review"]["inherited_from"]) == ("publish", first["id"])
-    assert (other["outcome"], other["review"]) == ("block", None)
-    assert ours.act(again, "rejudge", json={"policy": "other"}).json()["outcome"] == "block"
+    assert (other["outcome"], other["review"]) == ("publish", again["review"])
+    assert ours.act(again, "rejudge", json={"policy": "other"}).json()["outcome"] == "publish"
     assert (theirs.moderate(video, policy="no-faces")["outcome"], examined(theirs)) == ("block", 1)
 
 

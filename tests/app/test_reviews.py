@@ -33,7 +33,7 @@ def test_fresh_uploads_and_complaints_come_before_the_back_catalogue(school, wit
         school.as_role("submit", "portal").act(older_safe, "reopen", json={"note": "Rude."}).json()
     )
     assert (reopened["outcome"], reopened["awaits_review"]) == ("publish", True)
-    assert (reopened["reopened"]["by"], reopened["reopened"]["note"]) == ("portal", "Rude.")
+    assert (reopened["reopened"]["by"], reopened["reopened"]["note"]) == ("portal", "")
     school.act(older_safe, "reopen", json={"note": "And loud."})
     assert queue(school) == [older_safe["id"], fresh["id"], old["id"]]
     assert queue(school, limit=1, cursor=fresh["id"]) == [old["id"]]
@@ -48,7 +48,7 @@ def test_fresh_uploads_and_complaints_come_before_the_back_catalogue(school, wit
     assert decided["review"]["reopened"]["note"] == "Rude.\ntest: And loud."
 
 
-def test_inherited_decision_keeps_to_its_context_and_follows_a_reversal(school, with_face):
+def test_approval_keeps_to_its_context_and_follows_a_reversal(school, with_face):
     video = unique(with_face)
     first = school.moderate(video, policy="ask", collection="anatomy")
     school.act(first, "review", json={"decision": "approve", "context": True})
@@ -160,12 +160,33 @@ def test_legal_hold_stops_deletion_and_viewing_until_it_is_lifted(school, with_f
         409,
         "legal_hold",
     )
-    assert school.act(held, "rejudge", json={"policy": "default"}).json()["verdict"] == "safe"
-    assert {held["id"], twin["id"]} <= school.uploads()
+    assert problem(school.act(twin, "rejudge", json={"policy": "default"})) == (409, "legal_hold")
+    safe = school.moderate(video)
+    assert (safe["verdict"], safe["outcome"], safe["legal_hold"]) == ("safe", "hold", True)
+    assert {held["id"], twin["id"], safe["id"]} <= school.uploads()
 
-    assert not school.http.delete(f"{route}/hold").json()["upload_kept"]
-    assert queue(school) == [twin["id"]]
-    eventually(lambda: held["id"] not in school.uploads() | school.uploads("exhibits"))
+    school.http.delete(f"{route}/hold")
+    assert (queue(school), school.job(safe)["outcome"]) == ([held["id"], twin["id"]], "publish")
+    eventually(lambda: safe["id"] not in school.uploads())
+
+
+def test_platform_gets_the_reason_and_never_a_note_or_a_complaint(school, with_face, site):
+    portal, reviewer = school.as_role("submit", "portal"), school.as_role("review")
+    job = portal.moderate(with_face, policy="ask", webhook_url=f"{site.url}/hook")
+    told = [portal.act(job, "reopen", json={"note": "A private complaint."}).text]
+    ruling = {"decision": "reject", "note": "A private note.", "reason": "It shows a pupil."}
+    reviewer.act(job, "review", json=ruling)
+    portal.act(job, "reopen", json={"note": "A private appeal."})
+    assert str(reviewer.job(job)).count("private") == 3
+
+    portal.http.post("/sign-in", data={"key": portal.key})
+    paths = ("/v1/jobs", f"/v1/jobs/{job['id']}", f"/jobs/{job['id']}", "/jobs.csv")
+    told += [portal.http.get(path).raise_for_status().text for path in paths]
+    (event,) = eventually(lambda: [x.event for x in site.calls if b"job.reviewed" in x.body])
+    assert "private" not in f"{told}{[call.body for call in site.calls]}"
+    assert (
+        event["data"]["review"]["reason"] == portal.job(job)["review"]["reason"] == ruling["reason"]
+    )
 
 
 def test_safe_uploads_are_kept_only_once_a_tenant_opts_in(school, faceless):

@@ -9,8 +9,13 @@ import obstore
 import pytest
 import trustme
 
+from reelguard.ids import new_id
+from reelguard.job import JobOptions
+from reelguard.ledger.jobs import Jobs
+from reelguard.outbound.downloading import MAX_PER_LANE
 from tests.app.test_uploads import begin_upload
-from tests.serving import WAIT, Server, eventually, problem, unique
+from tests.reelguard.test_judging import DEFAULT
+from tests.serving import WAIT, Server, closing_database, eventually, problem, unique
 from tests.site import Site
 
 
@@ -84,6 +89,18 @@ def test_fetch_that_lost_its_job_stores_nothing(server, site, faceless):
     assert job["id"] not in server.uploads()
 
 
+def test_slow_links_hold_up_no_upload_and_no_other_tenants_link(server, site, faceless):
+    slow, site.routes = server.tenant(), {"/slow": site.hang, "/v": (200, {}, unique(faceless))}
+    jobs = [by_url(slow, f"{site.url}/slow", {}).json() for _ in range(MAX_PER_LANE + 1)]
+    eventually(lambda: len(site.calls) == MAX_PER_LANE)
+    assert slow.moderate(faceless)["verdict"] == "safe"
+    fetched = by_url(server, f"{site.url}/v").json()
+    assert (fetched["verdict"], fetched["attempts"]) == ("safe", 1)
+    assert [slow.job(job)["status"] for job in jobs] == ["running"] * MAX_PER_LANE + ["queued"]
+    for job in jobs:
+        slow.act(job, "cancel")
+
+
 def test_download_that_breaks_off_is_not_judged_but_tried_again(server, site, faceless):
     site.routes["/v"] = (200, {"Content-Length": 10**6}, faceless.read_bytes())
     job = by_url(server, f"{site.url}/v", {}).json()
@@ -155,8 +172,12 @@ def test_full_queue_and_exceeded_rate_are_429_and_a_back_catalogue_causes_neithe
             assert int(answers[-1].headers["Retry-After"]) > 0
             return [answer.json().get("code") for answer in answers]
 
-        by_url(server, f"{site.url}/v", {})
-        eventually(lambda: site.calls)
+        # These take all of the tenant's places for fetching, so that the rest have to wait.
+        with closing_database(server) as database:
+            for priority in ("low", "normal") * MAX_PER_LANE:
+                options = JobOptions(priority=priority)
+                Jobs(database, "default").create(new_id(), f"{site.url}/v", options, DEFAULT)
+        eventually(lambda: len(site.calls) == 2 * MAX_PER_LANE)
         assert codes(9, "low") == [None] * 3 + ["queue_full"] * 5 + ["rate_exceeded"]
         assert codes(3, "normal") == [None, None, "queue_full"]
 

@@ -2,7 +2,8 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -12,54 +13,25 @@ from sqlalchemy import update
 from reelguard import retention
 from reelguard.errors import DiskFullError, InvalidError, UnreadableError
 from reelguard.ids import new_id
-from reelguard.installation import Installation
 from reelguard.job import Failure, JobOptions, Ruling
 from reelguard.judging import judge
+from reelguard.ledger import tables
+from reelguard.ledger.fetches import READY_PER_WORKER
 from reelguard.ledger.jobs import Jobs
-from reelguard.ledger.keys import Keys, new_secret
 from reelguard.ledger.lessons import Lessons
-from reelguard.ledger.queue import LeaseLostError, Queue
+from reelguard.ledger.outbox import Outbox
+from reelguard.ledger.queue import LeaseLostError
 from reelguard.ledger.reviews import Reviews
 from reelguard.ledger.tables import JobRow, Row, now
 from reelguard.ledger.tasks import Tasks
 from reelguard.policy import load_policy
-from reelguard.settings import Settings, load_settings
+from reelguard.settings import load_settings
 from reelguard.storage.uploads import Receipt, Upload, upload_key
+from tests.reelguard.school import School
 from tests.reelguard.test_judging import evidence
 from tests.serving import eventually
 
 CRASH = Failure(code="worker_crashed", message="It crashed.")
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def settings(tmp_path, request):
-    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
-    return Settings(data_dir=tmp_path, database_url=url, lease_seconds=1, max_attempts=1)
-
-
-@pytest.fixture
-def installation(settings):
-    installation = Installation.open(settings)
-    installation.database.migrate()
-    for tenant in ("default", "other"):
-        Keys(installation.database, tenant).add(new_secret(), "test", "admin")
-    yield installation
-    installation.database.engine.dispose()
-
-
-@pytest.fixture
-def database(installation):
-    return installation.database
-
-
-@pytest.fixture
-def jobs(database):
-    return Jobs(database, "default")
-
-
-@pytest.fixture
-def queue(database, settings):
-    return Queue(database, settings)
 
 
 def add(jobs, **options):
@@ -139,6 +111,37 @@ def test_only_one_low_job_makes_way_for_a_fresh_one(jobs, queue):
         queue.heartbeat(claims[0], 0)
     queue.heartbeat(claims[1], 0)
     assert queue.claim("w0").job_id == fresh
+
+
+def test_links_are_fetched_only_a_little_ahead_of_the_workers(installation):
+    school = School(installation)
+    ids = [school.send(link=True) for _ in range(READY_PER_WORKER + 2)]
+    assert school.queue.claim("w") is None
+    assert [link.job_id for link in iter(school.fetch, None)] == ids[:READY_PER_WORKER]
+    assert school.queue.claim("w").job_id == ids[0]
+    assert [link.job_id for link in iter(school.fetch, None)] == [ids[READY_PER_WORKER]]
+
+
+def test_clock_that_is_set_back_strands_no_work(installation, monkeypatch):
+    school, database, settings = School(installation), installation.database, installation.settings
+    with_exhibits, running, delayed = school.moderate(), school.send(), school.send()
+    claims = [school.queue.claim(name) for name in ("silent", "unlucky")]
+    assert [claim.job_id for claim in claims] == [running, delayed]
+    school.queue.release("unlucky", None, 5)
+    queued, link = school.send(), school.send(link=True)
+
+    def set_clock(seconds):
+        clock = SimpleNamespace(now=lambda zone: datetime.now(zone) + timedelta(seconds=seconds))
+        monkeypatch.setattr(tables, "datetime", clock)
+
+    set_clock(-86_400)
+    assert [school.queue.claim("w").job_id for _ in range(2)] == [delayed, queued]
+    assert school.fetch().job_id == link
+    retention.expire(installation)
+    assert Tasks(database, settings).claim("w", None).job_id == with_exhibits
+    assert Outbox(database, settings).take((), ()).job_id == with_exhibits
+    set_clock(-86_400 + 60)
+    assert "silent" in school.queue.reap()
 
 
 def test_kept_uploads_expire_after_their_decision_or_failure(installation, jobs, queue):

@@ -36,8 +36,13 @@ def test_stored_jobs_reports_and_evidence_open_whole(tmp_path, dump):
     then = json.loads(dump.with_suffix(".json").read_text())
     database = Database(Settings(data_dir=tmp_path))
     database.migrate()
+    for job in then["jobs"]:
+        if job.get("legal_hold") and job["outcome"] == "publish":
+            # No held video is published now, and the change has a new revision.
+            job["outcome"] = "hold"
+            del job["revision"]
 
-    jobs = Jobs(database, "default")
+    jobs = Jobs(database, "default", notes=True)
     assert contains(jobs.page(JobFilter()).model_dump(mode="json")["items"], then["jobs"])
     done = then["jobs"][-1]
     assert contains(jobs.report(done["id"]).model_dump(mode="json"), then["report"])

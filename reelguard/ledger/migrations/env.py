@@ -1,8 +1,11 @@
 """Alembic runs this with the connection that `Database.migrate` gives it."""
 
 from alembic import context
+from sqlalchemy.orm import Session
 
 from reelguard.ledger.tables import Row
+from reelguard.ledger.transitions import refresh_video
+from reelguard.ledger.videos import lock_with_copies
 
 context.configure(
     connection=context.config.attributes["connection"],
@@ -11,3 +14,10 @@ context.configure(
     transactional_ddl=True,
 )
 context.run_migrations()
+
+# A migration lists the videos whose outcomes it may have changed. They are worked out by today's
+# code, so only now that the schema is today's too.
+with Session(context.config.attributes["connection"]) as session:
+    for tenant, job_id in context.config.attributes.get("stale_jobs", ()):
+        refresh_video(session, lock_with_copies(session, tenant, job_id)[1])
+    session.flush()

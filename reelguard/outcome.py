@@ -1,0 +1,112 @@
+"""A job's report and people's decisions on its video in, the job's outcome out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from reelguard.job import Outcome, Review
+from reelguard.report import Reason, Segment, Verdict
+from reelguard.values import Value
+
+Scope = Literal["video", "collection", "job"]
+# Another policy may place the same finding's edges a little differently.
+EDGE_SECONDS = 1.05
+
+
+class Grounds(Value):
+    """The parts of a report that keep it from being `safe`."""
+
+    segments: tuple[Segment, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+
+    def covers(self, other: "Grounds") -> bool:
+        reasons = {reason for reason in other.reasons if reason.code != "rule_matched"}
+        return reasons <= set(self.reasons) and all(
+            any(_includes(shown, segment) for shown in self.segments)
+            for segment in set(other.segments) - set(self.segments)
+        )
+
+
+@dataclass(frozen=True)
+class JobState:
+    id: str
+    collection: str | None
+    verdict: Verdict | None = None
+    grounds: Grounds | None = None
+    """None if it has no report."""
+    finished_at: datetime | None = None
+    held: bool = False
+
+
+@dataclass(frozen=True)
+class VideoDecision:
+    id: int
+    job_id: str | None
+    """The job on which it was made, which may since have been erased."""
+    review: Review
+    scope: Scope
+    collection: str | None
+    """Where it holds, if its scope is a collection."""
+    shown: Grounds
+    """What an approval's reviewer had before them."""
+    finished_at: datetime | None
+    """When the run ended that they saw."""
+    lifts: Sequence[int]
+    """The rejections that an approval's job was under."""
+
+    @property
+    def rejects(self) -> bool:
+        return self.review.decision == "reject"
+
+    def applies_to(self, job: JobState) -> bool:
+        if self.scope == "collection":
+            return job.collection == self.collection
+        return self.scope == "video" or job.id == self.job_id
+
+    def covers(self, job: JobState) -> bool:
+        if job.grounds is not None:
+            return self.shown.covers(job.grounds)
+        # With no report to compare, it speaks only for the run that its reviewer saw.
+        same_run = (job.id, job.finished_at) == (self.job_id, self.finished_at)
+        return same_run and job.finished_at is not None
+
+
+def decide(
+    job: JobState, decisions: Sequence[VideoDecision]
+) -> tuple[Outcome, VideoDecision | None]:
+    """The outcome, and the decision that it rests on. `decisions` are oldest first."""
+    if standing := rejections(job, decisions):
+        # An approval of this job would lift them all, so it shows the one that reaches furthest.
+        return "block", max(standing, key=lambda each: (each.scope == "video", each.id))
+    approval = _approval(job, decisions)
+    if job.verdict == "flagged" and not approval:
+        return "block", None
+    cleared = approval is not None or job.verdict == "safe"
+    return "publish" if cleared and not job.held else "hold", approval
+
+
+def rejections(job: JobState, decisions: Sequence[VideoDecision]) -> list[VideoDecision]:
+    """Those that block this job."""
+    own = [decision for decision in decisions if decision.applies_to(job)]
+    lifted = {number for decision in own for number in decision.lifts}
+    return [decision for decision in own if decision.rejects and decision.id not in lifted]
+
+
+def _approval(job: JobState, decisions: Sequence[VideoDecision]) -> VideoDecision | None:
+    for decision in reversed([each for each in decisions if each.applies_to(job)]):
+        # Even a rejection that has been lifted overturned the approvals before it.
+        if decision.rejects:
+            break
+        if decision.covers(job):
+            return decision
+    return None
+
+
+def _includes(shown: Segment, segment: Segment) -> bool:
+    return (
+        (shown.label, shown.track, shown.hidden) == (segment.label, segment.track, segment.hidden)
+        and shown.start - EDGE_SECONDS <= segment.start
+        and segment.end <= shown.end + EDGE_SECONDS
+        and (shown.action == "flag" or segment.action != "flag")
+    )
