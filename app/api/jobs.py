@@ -25,6 +25,7 @@ from reelguard.values import Value
 
 router = guarded_router("jobs")
 _CHANGING = problems(409, 413, 415)
+_STILL_ON_DISK = {"description": "Erased, but on disk until another program ends its transaction"}
 
 
 class Retrying(Value):
@@ -74,8 +75,10 @@ def list_jobs(caller: CallerDep, wanted: Annotated[JobFilter, Query()]) -> Page[
     return caller.jobs.page(wanted)
 
 
-@router.delete("", responses=problems(409))
-def erase_jobs(caller: CallerDep, external_id: Annotated[Text, Query(min_length=1)]) -> Erased:
+@router.delete("", responses={202: {"model": Erased} | _STILL_ON_DISK} | problems(409))
+def erase_jobs(
+    response: Response, caller: CallerDep, external_id: Annotated[Text, Query(min_length=1)]
+) -> Erased:
     """Erase every job that has this `external_id`. If any is held, the rest are still erased."""
     results = Counter[str]()
     for job in caller.jobs.all(JobFilter(external_id=external_id)):
@@ -87,6 +90,7 @@ def erase_jobs(caller: CallerDep, external_id: Annotated[Text, Query(min_length=
     if held := results["legal_hold"]:
         message = f"{held} of these jobs are under a legal hold. {results['erased']} were erased."
         raise ConflictError("legal_hold", message)
+    response.status_code = 202 if caller.service.database.erasure_pending else 200
     return Erased(erased=results["erased"])
 
 
@@ -170,7 +174,8 @@ def release_job(job_id: str, caller: CallerDep) -> Job:
     return caller.jobs.set_hold(job_id, False)
 
 
-@router.delete("/{job_id}", status_code=204, responses=problems(409))
-def erase_job(job_id: str, caller: CallerDep) -> None:
+@router.delete("/{job_id}", status_code=204, responses={202: _STILL_ON_DISK} | problems(409))
+def erase_job(job_id: str, caller: CallerDep) -> Response:
     """Erase the job with all that was derived from it, stopping it if it is running."""
     erase(caller.service, caller.jobs, job_id)
+    return Response(status_code=202 if caller.service.database.erasure_pending else 204)

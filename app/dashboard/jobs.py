@@ -113,5 +113,5 @@ def hold(job_id: str, visit: VisitDep) -> Response:
 
 @router.post("/jobs/{job_id}/erase")
 def erase(job_id: str, visit: VisitDep) -> Response:
-    api.erase_job(job_id, visit.caller)
-    return visit.go("/jobs", said="erased")
+    pending = api.erase_job(job_id, visit.caller).status_code == 202
+    return visit.go("/jobs", said="erasing" if pending else "erased")

@@ -35,6 +35,7 @@ SAYINGS = {
     "held": "The job is under a legal hold.",
     "released": "The legal hold is lifted.",
     "erased": "The job is erased.",
+    "erasing": "The job is erased. It stays on disk while another program reads the database.",
     "replayed": "The event will be sent again.",
     "saved": "Saved.",
     "deleted": "Deleted.",

@@ -171,7 +171,7 @@ def test_erasure_that_a_reader_holds_up_is_finished_even_after_a_restart(tmp_pat
         job = server.moderate(b"%PDF-1.7", external_id=name)
         reader.stdin.write("BEGIN; SELECT count(*) FROM jobs\n")
         reader.stdout.readline()
-        assert server.http.delete(f"/v1/jobs/{job['id']}", timeout=20).is_success
+        assert server.http.delete(f"/v1/jobs/{job['id']}", timeout=20).status_code == 202
         assert server.http.post("/v1/jobs", content=b"video", timeout=20).status_code == 202
         assert on_disk(name) and pending(server)
 

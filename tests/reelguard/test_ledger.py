@@ -184,10 +184,10 @@ def test_sweep_deletes_only_what_it_knows_to_be_left_over(installation, jobs):
     (folder / "lecture.mp4").touch()
 
     def left_after(days):
-        for path in folder.iterdir():
+        for path in folder.parent.glob("*/*"):
             os.utime(path, (time.time() - days * 86_400,) * 2)
         retention.sweep(installation)
-        return {path.name for path in folder.iterdir()}
+        return {path.name for path in folder.parent.glob("*/*")}
 
     assert len(left_after(0)) == 4
     assert left_after(1) == {kept, unknown, "lecture.mp4"}
