@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from reelguard.errors import InvalidError
 
@@ -28,7 +28,7 @@ def read_rows(data: bytes, name: str, is_header: Callable[[Row], object]) -> lis
         return [(reader.line_num, row) for row in cells if any(row)]
 
     def merit(rows: list[tuple[int, Row]]) -> tuple[int, int]:
-        width = next((len(row) for _, row in rows[:20] if is_header(row)), 0)
+        width = max((len(row) for _, row in rows[:20] if is_header(row)), default=0)
         splits = sum(len(row) > 1 for _, row in rows)
         # Under a header of one column, a comma is part of its cell.
         return width, -splits if width == 1 else splits
@@ -43,14 +43,29 @@ def read_rows(data: bytes, name: str, is_header: Callable[[Row], object]) -> lis
     return rows
 
 
-def find_columns(row: Row, headings: Mapping[str, str]) -> dict[str, int]:
-    """The first cell that matches each heading's pattern."""
+def heading(cell: str) -> str:
+    """`Video URL`, `videoUrl` and `video-url` are all `video_url`."""
+    return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", cell).lower()
+
+
+def find_columns(row: Row, headings: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+    """For each name, the cells that match the first of its patterns that any cell does."""
     return {
-        name: index
-        for name, pattern in headings.items()
-        for index, cell in reversed(list(enumerate(row)))
-        if re.fullmatch(pattern, cell.lower())
+        name: found
+        for name, patterns in headings.items()
+        for pattern in reversed(patterns)
+        if (found := [n for n, cell in enumerate(row) if re.fullmatch(pattern, heading(cell))])
     }
+
+
+def one_each(columns: Mapping[str, list[int]], header: Row, where: str) -> dict[str, int]:
+    """Refuses to choose between two columns that could be the same thing."""
+    for name, found in columns.items():
+        if len(found) > 1:
+            names = " or ".join(repr(header[n]) for n in found)
+            message = f"{where}: the {name} could be in {names}. Keep only one of them."
+            raise InvalidError("invalid_data", message)
+    return {name: found[0] for name, found in columns.items()}
 
 
 def csv_line(cells: Iterable[object]) -> str:

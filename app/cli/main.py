@@ -111,6 +111,9 @@ def submit(
     out: Annotated[Path, typer.Option(help="The CSV of outcomes.")] = Path("outcomes.csv"),
     policy: Annotated[str, typer.Option(help="For rows that name none.")] = "default",
     collection: Annotated[str | None, typer.Option(help="For rows that name none.")] = None,
+    video_column: Annotated[
+        str | None, typer.Option(help="The heading of the CSV's videos, where that is unclear.")
+    ] = None,
     in_flight: Annotated[int, typer.Option(min=1, max=256, help="Jobs at once.")] = 16,
 ) -> None:
     """Send a back catalogue at low priority. After an interruption, the same command resumes."""
@@ -122,7 +125,7 @@ def submit(
         key = key_file.read_text("utf-8-sig") if key_file else os.environ.get("REELGUARD_KEY", "")
         if not key.strip():
             raise typer.BadParameter("give it, or set REELGUARD_KEY", param_hint="--key-file")
-        items = list_items(source, policy, collection, out, Terminal().say)
+        items = list_items(source, policy, collection, out, Terminal().say, video_column)
         status = submit(items, server, key, out, in_flight)
     raise typer.Exit(status)
 

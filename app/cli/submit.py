@@ -4,6 +4,7 @@ import hashlib
 import signal
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -14,6 +15,8 @@ from app.cli.outcomes import Journal, Outcome
 from app.cli.terminal import Terminal
 from reelguard.client import ApiError, Client
 from reelguard.client.jobs import is_url
+from reelguard.client.sending import Sender
+from reelguard.errors import InvalidError
 from reelguard.job import Job
 
 INTERRUPTED = 130
@@ -26,8 +29,10 @@ def submit(items: Sequence[Item], server: str, key: str, out: Path, in_flight: i
     """Returns the exit status."""
     client, terminal = Client(server, key), Terminal()
     # A wrong address or key shows at once, and not after minutes of trying.
-    next(Client(server, key, patience=0).jobs(limit="1"), None)
+    policies = Sender(server, key, patience=0).send("GET", "v1/policies")["items"]
+    names = [policy["name"] for policy in policies]
     journal = Journal(out, server.rstrip("/"))
+    items = [_with_known_policy(item, names, journal) for item in items]
     # Also those that have ended: a person may have decided since.
     due = [item for item in items if not item.skipped]
     # Those that are already at the service go first, and count as in flight.
@@ -49,6 +54,20 @@ def submit(items: Sequence[Item], server: str, key: str, out: Path, in_flight: i
     if counts.keys() - {"publish", "hold", "block", "skipped"}:
         return 3
     return int(counts["hold"] + counts["block"] > 0)
+
+
+def _with_known_policy(item: Item, names: list[str], journal: Journal) -> Item:
+    """Spreadsheets capitalise words, so case matters only between policies that differ in it."""
+    if item.policy in names:
+        return item
+    alike = [name for name in names if name.casefold() == item.policy.casefold()]
+    if len(alike) == 1:
+        return replace(item, policy=alike[0])
+    # A policy may be deleted once its jobs exist.
+    if item.skipped or journal.outcome(item).job_id:
+        return item
+    message = f"there is no policy named {item.policy!r}. Use: {', '.join(alike or names)}."
+    raise InvalidError("unknown_policy", f"{item.policy_from}: {message}")
 
 
 def _in_threads(work: Callable[[Item], None], items: list[Item], threads: int) -> Iterator[None]:

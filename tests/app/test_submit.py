@@ -120,7 +120,11 @@ def test_wrong_key_or_a_strangers_file_stops_it_before_anything_is_sent(
     [
         "url,external_id,policy\nhttp://v.example/a?t=1,Ærø,\nhttp://v.example/a?t=2,Ærø,strict\n",
         "\ufeffPolicy; Video URL ;External ID;Title\r\n;http://v.example/a?t=1;Ærø;x\r\n\r\nstrict;http://v.example/a?t=2;Ærø;y",
-        "#,file,id,link,external_id,moderation_policy\n#1,File,7,http://v.example/a?t=1,Ærø,\n#2,link,8,http://v.example/a?t=2,Ærø,strict\n",
+        "#,kind,id,link,external_id,moderation_policy\n#1,File,7,http://v.example/a?t=1,Ærø,\n#2,link,8,http://v.example/a?t=2,Ærø,strict\n",
+        *(
+            f"Videos\n{name},externalId,policyName\nhttp://v/a?t=1,Ærø\nhttp://v/a?t=2,Ærø,strict"
+            for name in ("videoUrl", "video", "filename", "File Name", "VIDEOURL")
+        ),
         "# term 1\nhttp://v.example/a?t=1\tÆrø\nhttp://v.example/a?t=2\tÆrø\tstrict\nhttp://v.example/a?t=1\tÆrø\n",
     ],
 )
@@ -138,6 +142,16 @@ def test_list_is_read_however_it_was_saved(tmp_path, text):
     [
         ("url\nhttp://v.example/a\nv.example/b\n", "line 3: 'v.example/b' is not a URL"),
         ("http://v.example/w_300,h_200/a.mp4\n", "line 1: its cells are unclear"),
+        (
+            "id,thumbnail_url,video_url\n1,http://v/a.jpg,http://v/a.mp4\n",
+            "line 1: .*'thumbnail_url' or 'video_url'.*--video-column",
+        ),
+        ("url,recording\nhttp://v/page,\nhttp://v/page,http://v/a.mp4\n", "'url' or 'recording'"),
+        ("url,recording\nhttp://v/page,list.csv\n", "'url' or 'recording'"),
+        ("id,posterUrl\n1,http://v/a.jpg\n", "'posterUrl' doesn't seem to hold the videos"),
+        ("url,id,ID\nhttp://v/a.mp4,1,2\n", "line 1: the external_id could be in 'id' or 'ID'"),
+        ("id,recording\n1,http://v/a.mp4\n", "line 1: .*--video-column"),
+        ("http://v/a.jpg,1,default,http://v/a.mp4\n", "line 1: its cells are unclear"),
         ('http://v.example/a,"Intro\nhttp://v.example/b,Outro\n', "never closed"),
     ],
 )
@@ -152,3 +166,22 @@ def test_links_under_a_lone_header_are_taken_whole(tmp_path):
     (tmp_path / "list.csv").write_text("\n".join(["url", *links]))
     items = list_items(tmp_path / "list.csv", "default", None, tmp_path / "out.csv", print)
     assert [item.source for item in items] == links
+
+
+def test_named_column_is_sent_and_policies_are_checked_first(
+    college, tmp_path, faceless, with_face
+):
+    def submit(policy):
+        rows = [f"1,{faceless},{faceless},Strict", f"2,{faceless},{with_face},{policy}"]
+        (tmp_path / "list.csv").write_text("\n".join(["id,thumbnail_url,video_url,policy", *rows]))
+        options = {"cwd": tmp_path, "env": environment_for(college)}
+        return reelguard("submit", "list.csv", "--video-column", "video_url", **options)
+
+    run = submit("asc")
+    assert (run.returncode, jobs(college)) == (2, [])
+    assert "list.csv, line 3: there is no policy named 'asc'" in run.stderr
+    assert submit("ASK").returncode == 1
+    assert [(x["policy"], x["outcome"]) for x in outcomes(tmp_path).values()] == [
+        ("strict", "publish"),
+        ("ask", "hold"),
+    ]

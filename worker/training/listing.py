@@ -8,13 +8,13 @@ from pathlib import Path
 from reelguard.errors import InvalidError
 from reelguard.folders import walk
 from reelguard.manifest import SAFE
-from reelguard.spreadsheets import find_columns, read_rows
+from reelguard.spreadsheets import find_columns, one_each, read_rows
 
 _HEADINGS = {
-    "path": r"((video|clip|file)[ _-]?)?(path|file|filename|file[ _-]name)s?|(video|clip)s?",
-    "label": r"(labels?|class|category)([ _-]?name)?",
-    "group": r"groups?([ _-]?(id|name))?",
-    "fold": r"fold([ _-]?(id|number))?",
+    "path": (r"((video|clip|file)_?)?(path|file|file_?name)s?|(video|clip)s?",),
+    "label": (r"label", r"(labels?|class|category)(_?name)?"),
+    "group": (r"group", r"groups?(_?(id|name))?"),
+    "fold": (r"fold", r"fold_?(id|number)"),
 }
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
@@ -25,6 +25,8 @@ class Entry:
     label: str
     group: str = ""
     fold: str = ""
+    found: frozenset[str] = frozenset()
+    """The labels of the findings that a reviewer decided on."""
 
 
 def list_videos(data: Path) -> list[Entry]:
@@ -61,7 +63,8 @@ def _from_csv(data: Path) -> Iterator[Entry]:
         "." not in r[0] for _, r in rows[:1]
     ):
         raise _invalid(f"{data} needs a header that names its path and label columns.")
-    columns = {"path": 0, "label": 1, "group": 2} if at is None else _columns(rows[at][1])
+    line, header = (0, ["path", "label", "group"]) if at is None else rows[at]
+    columns = one_each(_columns(header), header, f"{data}, line {line}")
     for line, row in rows[0 if at is None else at + 1 :]:
         cells = {name: row[n] if n < len(row) else "" for name, n in columns.items()}
         if _columns(row) or (row[0].startswith("#") and not cells["label"]):
@@ -69,10 +72,11 @@ def _from_csv(data: Path) -> Iterator[Entry]:
         if not cells["path"] or not cells["label"]:
             raise _invalid(f"{data}, line {line}: a row needs a path and a label, not {row}.")
         path = data.parent / os.path.expanduser(cells["path"].replace("\\", "/"))  # noqa: PTH111
-        yield Entry(path, *(_label(cells.get(name, "")) for name in ("label", "group", "fold")))
+        label, group, fold = (_label(cells.get(name, "")) for name in ("label", "group", "fold"))
+        yield Entry(path, label, group, fold)
 
 
-def _columns(row: list[str]) -> dict[str, int]:
+def _columns(row: list[str]) -> dict[str, list[int]]:
     """Where each column is, if this row is the header."""
     found = find_columns(row, _HEADINGS)
     return found if {"path", "label"} <= found.keys() else {}

@@ -28,6 +28,8 @@ SAVED = {
     "title and blank rows": "Our videos, autumn\n\npath,label,group\n\n" + ROWS,
     "typed": 'path , label, group\nv\\a.mp4, Safe , one\n"v/b ü.mp4", ALARM,two,\n',
     "other headings": "video_path,Class,group_id\n# checked in May\n" + ROWS,
+    "camel case": "videoPath,className,groupId\n" + ROWS,
+    "a category too": "category,path,label,group\nx,v/a.mp4,safe,one\ny,v/b ü.mp4,alarm,two\n",
     "other columns": "notes,group,label,file\nx,one,safe,v/a.mp4\n,two,alarm,v/b ü.mp4\n",
 }
 
@@ -47,6 +49,7 @@ def test_csv_is_read_as_people_save_it(tmp_path, form):
         (b"path,label\na.mp4,safe\nb.mp4,\n", "line 3"),
         (ROWS.encode("utf-16"), "UTF-8"),
         (b"", "no videos"),
+        (b"file,video_path,label\na.jpg,a.mp4,safe\n", "line 1: .* 'file' or 'video_path'"),
         (b"where,what\na.mp4,safe\n", "header"),
     ],
 )
