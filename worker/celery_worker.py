@@ -10,6 +10,7 @@ from celery import signals
 
 from reelguard.broker import TASK, celery_app
 from reelguard.settings import Settings
+from worker.runtimes.gpu import exit_when_gpu_fails
 
 if TYPE_CHECKING:
     from worker.worker import Worker
@@ -30,6 +31,7 @@ def work(settings: Settings, broker_url: str) -> None:
 
     def start(**_: Any) -> None:
         this_worker().reporting.__enter__()
+        exit_when_gpu_fails(this_worker().leave).__enter__()
 
     def stop(**_: Any) -> None:
         this_worker().leave()

@@ -10,6 +10,7 @@ from threading import Event, Thread
 
 from reelguard.logs import configure_logging
 from reelguard.settings import Settings
+from worker.runtimes.gpu import exit_when_gpu_fails
 from worker.worker import Worker
 
 # For jobs that become due with no wake-up, such as retries.
@@ -21,7 +22,7 @@ def main(name: str) -> None:
     configure_logging(settings.log_format)
     worker, wake = Worker(name, settings), Event()
     Thread(target=_listen, args=(worker, wake), daemon=True).start()
-    with worker.reporting:
+    with worker.reporting, exit_when_gpu_fails(worker.leave):
         while True:
             wake.clear()
             if not worker.run_next():

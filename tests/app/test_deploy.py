@@ -64,6 +64,7 @@ def test_seaweedfs_offers_only_s3_and_that_asks_for_a_password(services, monkeyp
 
     for name, value in services["s3"]["environment"].items():
         monkeypatch.setenv(name, value)
+    assert services["s3"]["network_mode"] == "none"
     with Composed() as server:
         sockets = psutil.Process(server.process.pid).net_connections("tcp")
         assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}

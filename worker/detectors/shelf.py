@@ -13,6 +13,7 @@ from reelguard.manifest import Manifest
 from reelguard.registry import local_copy
 from worker.detectors.detector import Detector
 from worker.detectors.loading import load_built_in, load_detector
+from worker.runtimes.gpu import require_working_gpu
 
 # Beside those of the job in hand. Each keeps its networks in memory.
 MOST_IDLE = 2
@@ -26,6 +27,7 @@ class Shelf:
         self._lock = Lock()
 
     def take(self, catalogue: Catalogue, pulse: Callable[[], None]) -> list[Detector]:
+        require_working_gpu()
         with self._lock:
             if self._built_in is None:
                 self._built_in = load_built_in(self._installation.settings)

@@ -1,8 +1,10 @@
 """A track's idle decoders, kept because a new one must allocate all its frames again."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from threading import Lock
 
 import av
@@ -34,9 +36,16 @@ class Way:
 PLAIN = Way()
 
 
-def require_gpu_decoder() -> None:
+def _cuda() -> HWAccel:
+    # The process's one context, which torch uses too. By default each decoder makes its own.
+    return HWAccel("cuda", options={"primary_ctx": "1"})
+
+
+@cache
+def require_gpu_decoder() -> av.CodecContext:
+    """Kept, so that the context stays open. FFmpeg refuses one that torch has opened first."""
     try:
-        av.CodecContext.create("h264", "r", HWAccel("cuda"))
+        return av.CodecContext.create("h264", "r", _cuda())
     except (av.FFmpegError, ValueError, NotImplementedError) as error:
         message = f"REELGUARD_GPU_DECODING is on, but no NVIDIA decoder can be opened ({error})."
         raise InvalidError("no_gpu", message) from None
@@ -78,8 +87,7 @@ class Decoders:
 
     def new(self, gop: Gop, way: Way = PLAIN) -> Decoder:
         options = self._options | ({"skip_loop_filter": "all"} if way.rough else {})
-        context = copy_context(self._original, HWAccel("cuda") if way.on_gpu else None)
-        decoder = Decoder(context, self._settings, options, self._pulse, way.threads)
+        decoder = Decoder(self._context(way), self._settings, options, self._pulse, way.threads)
         decoder.prime(gop.primers)
         return decoder
 
@@ -97,3 +105,12 @@ class Decoders:
         if not decoder.faults and all(s.headers in (b"", known) for s in gop.samples):
             decoder.reset()
             idle.append(decoder)
+
+    def _context(self, way: Way) -> VideoCodecContext:
+        if way.on_gpu:
+            try:
+                return copy_context(self._original, _cuda())
+            except av.FFmpegError as error:
+                self._on_gpu = False
+                logging.getLogger(__name__).warning("Decoding on the CPU: the GPU said %s", error)
+        return copy_context(self._original)

@@ -16,6 +16,9 @@ from worker.media.edits import EditList, Place
 RATE = 16_000
 # Timestamps are coarser than samples. Within this, sound is taken to run on without a break.
 JITTER = 0.04
+# Full scale is 1, but some programs write float samples on the scale of integers.
+MAX_SAMPLE = 2**31
+_FLOAT_TYPES = {"flt": np.float32, "dbl": np.float64}
 
 
 @dataclass(eq=False)
@@ -65,6 +68,7 @@ class Listener:
                 self._position = round(start * RATE)
             start += frame.samples / frame.sample_rate
             frame.pts = None
+            _silence_invalid_samples(frame)
             self._keep(self._resampler.resample(frame))
         # One more stays open, for a packet whose time is a little early.
         while len(self._open) > 2:
@@ -97,3 +101,12 @@ class Listener:
     def _close(self) -> Sound:
         second = next(iter(self._open))
         return Sound(second, self._open.pop(second))
+
+
+def _silence_invalid_samples(frame: av.AudioFrame) -> None:
+    """NaN, infinity and what would overflow. Resampling would spread each over the sound nearby."""
+    if dtype := _FLOAT_TYPES.get(frame.format.packed.name):
+        count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
+        for plane in frame.planes:
+            samples = np.frombuffer(memoryview(plane), dtype, count)
+            samples[~(np.abs(samples) <= MAX_SAMPLE)] = 0

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from reelguard.errors import InvalidError
@@ -59,8 +59,9 @@ class Embedder(nn.Module):
 
 
 def save_weights(module: nn.Module, path: Path) -> None:
-    state = module.state_dict()
-    save_file({name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}, path)
+    state = {name: value.cpu().contiguous().clone() for name, value in module.state_dict().items()}
+    # save_file would ignore the umask, and make a file that only its owner can read.
+    path.write_bytes(save(state))
 
 
 def digest_weights(module: nn.Module) -> str:

@@ -9,8 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from reelguard.folders import writing
-from worker.runtimes.network import Array
+from worker.runtimes.network import Array, require_finite
 
 
 def _openvino() -> Any:
@@ -23,7 +25,11 @@ def _openvino() -> Any:
 
 @cache
 def _core() -> Any:
-    return _openvino().Core()
+    ov = _openvino()
+    # Its first conversion of a NumPy type drops the GIL while it holds a C++ lock, so two threads
+    # that began their first runs together could deadlock.
+    ov.Tensor(np.zeros(1, ov.Type.f32.to_dtype()), shared_memory=True)
+    return ov.Core()
 
 
 def has_bf16() -> bool:
@@ -74,7 +80,10 @@ class CpuNetwork:
     def run(self, *inputs: Array) -> list[Array]:
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
-        return list(self._local.request.infer(list(inputs), share_inputs=True).to_tuple())
+        outputs = self._local.request.infer(list(inputs), share_inputs=True).to_tuple()
+        # The inputs too, since an activation may turn NaN into a plausible number.
+        require_finite(*inputs, *outputs)
+        return list(outputs)
 
 
 def _for_this_machine(path: Path, options: dict[str, object]) -> Path:

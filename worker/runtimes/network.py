@@ -4,9 +4,10 @@ import shutil
 from importlib.util import find_spec
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from reelguard.errors import InvalidError
+from reelguard.errors import InvalidError, UnreadableError
 from reelguard.extras import require_torch
 from reelguard.settings import Settings
 
@@ -18,7 +19,18 @@ class Network(Protocol):
     """How many inputs it is best given at once."""
 
     def run(self, *inputs: Array) -> list[Array]:
-        """May be called from several threads at once."""
+        """May be called from several threads at once. Raises NonFiniteError."""
+
+
+class NonFiniteError(UnreadableError):
+    def __init__(self, model: str = "A model", video: str = "the video") -> None:
+        super().__init__("non_finite_score", f"{model} computed NaN or infinity for {video}.")
+
+
+def require_finite(*arrays: Array) -> None:
+    """NaN reaches no threshold, so it would pass for nothing found."""
+    if not all(np.isfinite(array).all() for array in arrays if array.dtype.kind == "f"):
+        raise NonFiniteError
 
 
 def uses_cuda(settings: Settings) -> bool:

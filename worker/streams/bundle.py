@@ -32,7 +32,7 @@ class LoadedBundle:
                 module = Embedder.load(
                     stream, recipe.geometry, folder / f"stream-{name}.safetensors"
                 )
-                networks[name] = TorchNetwork(module, "cuda", half=precision == "auto")
+                networks[name] = TorchNetwork(module, "cuda", bf16=precision == "auto")
             else:
                 onnx = folder / f"stream-{name}.onnx"
                 networks[name] = CpuNetwork(onnx, precision, settings.threads)

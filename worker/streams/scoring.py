@@ -7,7 +7,7 @@ import numpy as np
 
 from reelguard.evidence import FUSED
 from reelguard.recipe import Head, Recipe
-from worker.runtimes.network import Array, Network
+from worker.runtimes.network import Array, Network, require_finite
 from worker.streams.features import Features, Projection
 from worker.streams.table import Table
 
@@ -74,6 +74,7 @@ class Scorer:
 
 def _calibrated(raw: Scores, calibration: Calibration) -> Scores:
     slope, offset = np.transpose(calibration)
+    require_finite(slope, offset)
 
     def sigmoid(margin: Array) -> Array:
         return np.asarray(1 / (1 + np.exp(-np.clip(slope * margin + offset, -30, 30))))

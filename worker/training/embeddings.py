@@ -6,7 +6,7 @@ import numpy as np
 
 from reelguard.folders import writing
 from reelguard.recipe import Geometry, Input
-from worker.runtimes.network import Network
+from worker.runtimes.network import Network, NonFiniteError
 from worker.streams.embedding import Embedding
 from worker.streams.table import Table
 from worker.training.dataset import Example
@@ -24,7 +24,10 @@ class Embeddings:
 
     def table(self, example: Example, kind: Input) -> Table:
         if (example.digest, kind) not in self._known:
-            self._known[example.digest, kind] = self._compute(example, kind)
+            try:
+                self._known[example.digest, kind] = self._compute(example, kind)
+            except NonFiniteError:
+                raise NonFiniteError(f"The {kind} network", str(example.path)) from None
         return self._known[example.digest, kind]
 
     def _compute(self, example: Example, kind: Input) -> Table:

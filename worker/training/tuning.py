@@ -10,7 +10,7 @@ from reelguard.folders import writing
 from reelguard.recipe import Geometry, Stream
 from worker.networks.embedder import Embedder, digest_weights, save_weights
 from worker.networks.weights import load_pretrained
-from worker.runtimes.cpu import has_bf16
+from worker.runtimes.eager import has_native_bf16
 from worker.runtimes.network import Array
 from worker.training.optimising import Task, optimise
 from worker.training.splits import Examples, Split
@@ -49,10 +49,10 @@ def trained_embedder(
     )
     model = nn.Sequential(embedder, nn.Dropout(DROPOUT), nn.Linear(embedder.width, len(classes)))
     model.to(memory_format=torch.channels_last)
-    half = torch.cuda.is_bf16_supported() if shop.device == "cuda" else has_bf16()
+    bf16 = has_native_bf16(shop.device)
 
     def logits(inputs: Tensor) -> Tensor:
-        with torch.autocast(shop.device, torch.bfloat16, enabled=half):
+        with torch.autocast(shop.device, torch.bfloat16, enabled=bf16):
             output: Tensor = model(inputs.to(shop.device))
         return output.float().cpu()
 
