@@ -120,6 +120,8 @@ class Findings(Value):
     streams: tuple[StreamScore, ...] = ()
     """Only a bundle has these. It sees every second alike, and takes no second looks."""
     motion_source: MotionSource | None = None
+    reviewed_labels: tuple[str, ...] = ()
+    """From a bundle's manifest."""
 
     def sequences(self) -> list[list[Observation]]:
         """The observations in time order, apart for each track and for its hidden part."""
@@ -154,8 +156,8 @@ class Scrutiny(Value):
 
 
 class Evidence(Value):
-    format: Literal[1, 2] = 2
-    """The second has more fields, and its observations lost a region that was always whole."""
+    format: Literal[1, 2, 3] = 3
+    """Each adds fields. In the second, observations lost a region that was always whole."""
     pipeline: int
     media: Media
     coverage: Coverage

@@ -14,6 +14,7 @@ from reelguard.evidence import (
     Span,
     Unreadable,
 )
+from reelguard.nudenet import BODY_LABELS, NUDITY_CLASSES
 from reelguard.policy import Policy
 from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict
 from reelguard.segments import find_segments
@@ -62,6 +63,8 @@ def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()
         return f"{', '.join(sorted(model.name for model in newer))} has not seen it"
     if unchecked := sorted(set(policy.labels) - set(_checked(evidence, policy))):
         return f"no detector looked for {', '.join(unchecked)}"
+    if unfinished := next(filter(_lacks_scores, evidence.findings), None):
+        return f"{unfinished.detector} did not score all of it"
     if needed.floor < had.floor:
         return f"scores under {had.floor} were not recorded"
     if needed.every_frame and not had.every_frame:
@@ -69,6 +72,14 @@ def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()
     if any(_lacks_looks(part, had, needed) for part in evidence.findings if not part.streams):
         return "this policy asks for second looks that were not taken"
     return None
+
+
+def _lacks_scores(findings: Findings) -> bool:
+    """Stored evidence has null where a bundle gave NaN. Otherwise, its seconds end in a score."""
+    return bool(findings.labels) and any(
+        (s.stream == FUSED and s.score is None) or s.seconds[-1:] == (None,)
+        for s in findings.streams
+    )
 
 
 def _lacks_looks(findings: Findings, had: Scrutiny, needed: Scrutiny) -> bool:
@@ -95,13 +106,21 @@ def _cleared(segments: list[Segment], evidence: Evidence, policy: Policy) -> dic
     score = bundle_score(evidence)
     if score is None or score >= (policy.clear_below or 0):
         return {}
+    known = {label for part in evidence.findings if part.streams for label in _trained_on(part)}
     # The bundle's score speaks only for what a player shows of a lone track.
     return dict.fromkeys(
         segment
         for segment in segments
-        if not (segment.hidden or evidence.media.video_tracks > 1)
+        if segment.label in known
+        and not (segment.hidden or evidence.media.video_tracks > 1)
         and not policy.flags(segment.label, segment.score)
     )
+
+
+def _trained_on(bundle: Findings) -> tuple[str, ...]:
+    """The labels that a bundle's low score says anything about."""
+    knows_nudity = any(label in NUDITY_CLASSES for label in bundle.labels)
+    return (*bundle.labels, *bundle.reviewed_labels, *(BODY_LABELS if knows_nudity else ()))
 
 
 def _checked(evidence: Evidence, policy: Policy) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from reelguard.errors import InvalidError, describe
 from reelguard.evidence import Model
 from reelguard.metrics import Metrics
+from reelguard.nudenet import NUDITY_CLASSES
 from reelguard.recipe import Recipe
 from reelguard.values import Value
 
@@ -30,7 +31,8 @@ class Counts(Value):
 
 
 class _Manifest(Value):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """The second adds `reviewed_labels`. The version leaves defaults out, so this one must stay."""
     name: str
     labels: tuple[str, ...]
     """What it scores. For a bundle, every class but `safe`."""
@@ -54,6 +56,8 @@ class Bundle(_Manifest):
     data: Counts
     validation: dict[str, Metrics]
     """For each stream and `fused`."""
+    reviewed_labels: tuple[str, ...] = ()
+    """Labels that were found both in approved and in rejected videos that it was trained on."""
 
     @property
     def harmful(self) -> tuple[str, ...]:
@@ -71,7 +75,7 @@ class Classifier(_Manifest):
     @property
     def harmful(self) -> tuple[str, ...]:
         """It may know cats and kettles too, so built-in policies act only on these names."""
-        known = ("nsfw", "explicit", "porn", "pornography", "hentai", "unsafe")
+        known = (*NUDITY_CLASSES, "hentai", "unsafe")
         return tuple(label for label in self.labels if label in known)
 
 

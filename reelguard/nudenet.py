@@ -28,6 +28,9 @@ NUDITY_LABELS = (
     "female_breast_covered",
     "buttocks_covered",
 )
+BODY_LABELS = tuple(label for label in NUDITY_LABELS if not label.startswith("face_"))
+# What other models call the whole of what those labels show in parts.
+NUDITY_CLASSES = ("nudity", "nsfw", "explicit", "porn", "pornography")
 
 
 def nudenet_weights() -> Path:

@@ -73,7 +73,7 @@ class Policy(Value):
     every_frame: bool = Field(False, strict=True)
     """Examine every frame that differs from the one before it. Many times slower."""
     clear_below: Threshold | None = None
-    """If the active bundle scores a video under this, it clears what would only go to review."""
+    """A bundle's score under this clears review findings of the kinds that it was trained on."""
 
     @property
     def version(self) -> str:

@@ -72,6 +72,8 @@ def _show_training(bundle: Bundle) -> None:
         f", leaving out {bundle.data.unreadable} unreadable" if bundle.data.unreadable else ""
     )
     print(f"Trained on {sum(bundle.data.training.values())} videos{left_out}.")
+    if bundle.reviewed_labels:
+        print(f"The decisions let it clear findings of: {', '.join(bundle.reviewed_labels)}.")
 
 
 def evaluate(

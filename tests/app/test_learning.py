@@ -41,6 +41,7 @@ def test_kind_that_is_wrongly_sent_to_review_stops_being_sent_there(
     said = server.command("train", "--from-reviews", *options, *picture_only)
     learnt = set((tmp_path / "bundle/videos.txt").read_text().split())
     assert learnt == {school.job(job)["sha256"] for job in jobs[2:34]}
+    assert "clear findings of: face_female." in said
     version = re.search(r"registered as (\w+)", said)[1]
     assert version not in server.tenant().http.get("/v1/models").text
 

@@ -178,6 +178,22 @@ def test_raising_the_score_that_flags_never_makes_a_video_safe():
     assert judge(steady([0, 0.8, 0], examined_for=lenient), lenient).verdict == "review"
 
 
+def with_bundle(seen, scores, reviewed=(), seconds=()):
+    bundle = Findings(
+        detector="ours",
+        model=Model(name="ours", version="1"),
+        labels=tuple(scores),
+        observations=(),
+        frames_scored=1,
+        streams=[
+            StreamScore(stream="fused", label=label, score=score, seconds=seconds)
+            for label, score in scores.items()
+        ],
+        reviewed_labels=reviewed,
+    )
+    return seen.model_copy(update={"findings": (*seen.findings, bundle)})
+
+
 def test_policy_that_asks_for_every_frame_needs_evidence_of_every_frame():
     every = DEFAULT.model_copy(update={"every_frame": True})
     assert every.version != DEFAULT.version
@@ -197,10 +213,37 @@ def test_policy_that_asks_for_every_frame_needs_evidence_of_every_frame():
     ],
 )
 def test_bundle_clears_only_weak_findings_and_only_where_the_policy_lets_it(seen, bundle, verdict):
-    own = {"observations": (), "streams": [StreamScore(stream="fused", label="x", score=bundle)]}
-    findings = (*seen.findings, seen.findings[0].model_copy(update=own))
-    seen = seen.model_copy(update={"findings": findings})
+    seen = with_bundle(seen, {"nudity": bundle})
     report = judge(seen, DEFAULT.model_copy(update={"clear_below": 0.3}))
     assert report.verdict == verdict
     assert len(report.cleared + report.segments) == 1
     assert judge(seen, DEFAULT).verdict != "safe"
+
+
+@pytest.mark.parametrize(
+    ("label", "scores", "reviewed", "verdict"),
+    [
+        ("weapon", {"nudity": 0.05}, (), "review"),
+        ("weapon", {"weapon": 0.05}, (), "safe"),
+        ("weapon", {"rejected": 0.05}, ("face_male",), "review"),
+        ("face_male", {"rejected": 0.05}, ("face_male",), "safe"),
+        ("face_male", {"porn": 0.05}, (), "review"),
+        (LABEL, {"porn": 0.05, "violence": 0.05}, (), "safe"),
+        (LABEL, {"porn": 0.05, "violence": 0.9}, (), "review"),
+        (LABEL, {"violence": 0.05}, (), "review"),
+        (LABEL, {"hentai": 0.05}, (), "review"),
+    ],
+)
+def test_bundle_clears_only_the_kinds_that_it_was_trained_on(label, scores, reviewed, verdict):
+    policy = Policy(name="x", rules=[Rule(labels=[label], action="review")], clear_below=0.2)
+    seen = evidence([0.99, 0.99], label, policy)
+    found = seen.findings[0].model_copy(update={"labels": (label,)})
+    seen = with_bundle(seen.model_copy(update={"findings": (found,)}), scores, reviewed)
+    report = judge(Evidence.unpack(seen.pack()), policy)
+    assert (report.verdict, bool(report.cleared)) == (verdict, verdict == "safe")
+
+
+@pytest.mark.parametrize(("score", "seconds"), [(float("nan"), ()), (0.1, (0.1, None))])
+def test_stored_evidence_of_a_bundle_that_gave_nan_is_never_safe(score, seconds):
+    stored = with_bundle(evidence([0, 0]), {"alarm": score}, seconds=seconds).pack()
+    assert codes(judge(Evidence.unpack(stored), DEFAULT)) == ["needs_rescan"]

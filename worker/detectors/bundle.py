@@ -90,6 +90,7 @@ class TickWatcher:
             frames_scored=max(pictures, default=0),
             streams=tuple(self._stream_scores(scored.get(MAIN, {}))),
             motion_source=self._motion_source(),
+            reviewed_labels=self._manifest.reviewed_labels,
         )
 
     def _embedding(self, track: int, stream: str) -> Embedding:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from reelguard.errors import InvalidError
 from reelguard.manifest import (
     MANIFEST,
     PREPROCESSING_VERSION,
+    SAFE,
     TRAINED_ON,
     Bundle,
     Counts,
@@ -22,6 +23,7 @@ from reelguard.recipe import Recipe
 from worker.networks.embedder import Embedder
 from worker.networks.exporting import digests_in, export, new_folder
 from worker.runtimes.cpu import has_bf16
+from worker.runtimes.network import NonFiniteError
 from worker.streams.bundle import LoadedBundle
 from worker.streams.features import Features
 from worker.streams.scoring import Scores, blank_state, heads_of
@@ -47,6 +49,7 @@ def write_bundle(
         _export(model, folder, shop)
         (folder / TRAINED_ON).write_text("".join(sorted({f"{e.digest}\n" for e in everything})))
         draft = Bundle(
+            format=2,
             kind="bundle",
             name=recipe.name,
             labels=model.labels,
@@ -62,18 +65,29 @@ def write_bundle(
                 seconds=sum(example.seconds for example in everything),
             ),
             validation=validation,
+            reviewed_labels=reviewed_labels(everything),
         )
         for bf16 in (True, False) if has_bf16() else (False,):
             manifest = draft.model_copy(update={"bf16": bf16})
             served = as_served(folder, manifest, shop, device="cpu", precision="auto")
             checking = shop.reporter.track(sample, "Checking the export", len(sample))
-            gap = max(map(_disagreement, map(served.score, checking), expected))
+            try:
+                gap = max(map(_disagreement, map(served.score, checking), expected))
+            except NonFiniteError:
+                gap = np.inf
             if gap <= AGREEMENT[bf16]:
                 (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2))
                 return manifest
         raise InvalidError(
             "export_failed", f"The export's scores differ from torch's by {gap:.3f}."
         )
+
+
+def reviewed_labels(examples: Examples) -> tuple[str, ...]:
+    """A bundle can tell harmless findings from harmful ones only if it has met both."""
+    approved = {label for e in examples if e.label == SAFE for label in e.found}
+    rejected = {label for e in examples if e.label != SAFE for label in e.found}
+    return tuple(sorted(approved & rejected))
 
 
 def open_bundle(folder: Path) -> Bundle:
@@ -119,7 +133,7 @@ def _export(model: Fitted, folder: Path, shop: Workshop) -> None:
     for name, embedder in embedders:
         export(embedder, [embedder.example], {0: "batch"}, folder / f"stream-{name}")
         tensors = {k: v for k, v in asdict(projections[name]).items() if v is not None}
-        save_file(tensors, folder / f"projection-{name}.safetensors")
+        (folder / f"projection-{name}.safetensors").write_bytes(save(tensors))
     blank = Features({}, projections)
     for name, streams in heads_of(recipe).items():
         if recipe.head.kind == "lstm":
@@ -142,8 +156,7 @@ def _sample(examples: Examples) -> Examples:
 def _disagreement(served: dict[str, Scores], expected: dict[str, Scores]) -> float:
     gaps = [0.0]
     for name, scores in expected.items():
-        # A score that is not a number must count as the worst, not be passed over.
-        gaps.append(np.nan_to_num(np.abs(served[name].video - scores.video), nan=1).max())
+        gaps.append(np.abs(served[name].video - scores.video).max())
         if scores.seconds is not None:
             gaps.append(np.nan_to_num(np.abs(served[name].seconds - scores.seconds)).max())
     return float(max(gaps))

@@ -33,6 +33,7 @@ class Example:
     group: int
     """Shared by the videos that must stay on one side of a split."""
     fold: str = ""
+    found: frozenset[str] = frozenset()
 
     def samples(self, cache: Cache, geometry: Geometry, kind: Input) -> Samples:
         return Samples(
@@ -64,8 +65,8 @@ def decode_all(entries: Sequence[Entry], recipes: Iterable[Recipe], shop: Worksh
         if entry.group:
             together.merge(index, firsts.setdefault(entry.group, index))
     examples = [
-        Example(entry.path, entry.label, digest, fingerprint.seconds, together[index], entry.fold)
-        for index, (entry, digest, fingerprint) in enumerate(read)
+        Example(e.path, e.label, digest, fingerprint.seconds, together[index], e.fold, e.found)
+        for index, (e, digest, fingerprint) in enumerate(read)
     ]
     _warn_of_contradictions(examples, shop)
     return Dataset(examples, unreadable)

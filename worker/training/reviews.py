@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from reelguard.errors import InvalidError
+from reelguard.errors import ConflictError, InvalidError, NotFoundError
 from reelguard.installation import Installation
+from reelguard.ledger.jobs import Jobs
 from reelguard.ledger.lessons import REJECTED, Lesson, Lessons
 from reelguard.manifest import SAFE
 from reelguard.storage.uploads import upload_key
@@ -35,17 +36,22 @@ def gather_lessons(
             "Training needs approvals and rejections whose uploads are still kept "
             "(REELGUARD_RETENTION_DAYS), and that are not held, reopened or approved for context.",
         )
-    entries = []
+    entries, jobs = [], Jobs(installation.database, lessons.tenant)
     for lesson in reporter.track(chosen, "Fetching", len(chosen)):
         key, path = upload_key(lessons.tenant, lesson.job_id), folder / lesson.job_id
-        # It may have expired, or been erased, a moment ago.
-        with suppress(FileNotFoundError), installation.store.open(key, lambda: None) as upload:
+        # It may have expired, or been erased or queued again, a moment ago.
+        with (
+            suppress(FileNotFoundError, NotFoundError, ConflictError),
+            installation.store.open(key, lambda: None) as upload,
+        ):
+            report = jobs.report(lesson.job_id)
+            findings = report.segments + report.cleared if lesson.decided else ()
             if isinstance(upload.name, str):
                 path.symlink_to(Path(upload.name).resolve())
             else:
                 with path.open("wb") as copy:
                     shutil.copyfileobj(upload, copy)
-            entries.append(Entry(path, lesson.label))
+            entries.append(Entry(path, lesson.label, found=frozenset(s.label for s in findings)))
     return entries
 
 

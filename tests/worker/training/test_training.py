@@ -1,11 +1,12 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from examples.drawn import draw_video
-from reelguard.errors import InvalidError
+from reelguard.errors import InvalidError, ReelguardError
 from reelguard.evidence import Scrutiny
 from reelguard.manifest import read_manifest
 from reelguard.metrics import measure
@@ -18,9 +19,9 @@ from worker.examine import examine
 from worker.media.video import Video
 from worker.networks.embedder import digest_weights
 from worker.training import optimising
-from worker.training.bundling import write_bundle
+from worker.training.bundling import reviewed_labels, write_bundle
 from worker.training.commands import train
-from worker.training.dataset import decode_all
+from worker.training.dataset import Example, decode_all
 from worker.training.fitting import fit
 from worker.training.listing import list_videos
 from worker.training.splits import for_training
@@ -75,6 +76,21 @@ def test_bundle_records_how_it_was_made_and_holds_no_pickle(bundle):
     assert {path.suffix for path in bundle.iterdir()} == {".json", ".onnx", ".safetensors", ".txt"}
 
 
+def test_bundle_is_as_readable_as_any_new_file(bundle, tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "file").touch()
+    assert bundle.stat().st_mode == (tmp_path / "folder").stat().st_mode
+    assert {path.stat().st_mode for path in bundle.iterdir()} == {
+        (tmp_path / "file").stat().st_mode
+    }
+
+
+def test_bundle_may_clear_only_labels_that_were_both_approved_and_rejected():
+    decided = [("safe", {"face_male", "weapon"}), ("rejected", {"face_male", "anus_covered"})]
+    examples = [Example(Path(), label, "", 1, 0, found=found) for label, found in decided]
+    assert reviewed_labels(examples) == ("face_male",)
+
+
 @pytest.fixture
 def picture_only(few, shop):
     recipe = load_recipe(str(SMALL_RECIPE), ["streams.motion=false", "streams.audio=false"])
@@ -127,6 +143,14 @@ def test_projection_is_fitted_on_the_training_videos_alone(picture_only, shop):
     assert model.scorer.projections["static"].mean == pytest.approx(
         np.vstack(rows).mean(0), abs=1e-5
     )
+
+
+def test_network_that_gives_nan_stops_training_and_names_the_video(picture_only, shop):
+    recipe, split = picture_only
+    broken = initial_embedder(recipe.streams["static"], recipe.geometry, shop)
+    next(broken.parameters()).data.fill_(np.nan)
+    with pytest.raises(ReelguardError, match=f"NaN or infinity for {split.training[0].path}"):
+        fit(recipe, ("safe", "alarm"), split, {"static": broken}, shop)
 
 
 def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, shop):
