@@ -38,8 +38,6 @@ def test_worker_whose_gpu_fails_is_replaced_and_no_job_is_blamed(kind, request, 
         job = server.moderate(faceless)
         assert (job["verdict"], job["attempts"], alive(worker)) == ("safe", 1, False)
         assert "GPU failed" in server.log.read_text()
-        # Celery takes half a minute to stop gently once it has replaced a process.
-        server.stop(signal.SIGKILL)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
