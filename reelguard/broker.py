@@ -1,5 +1,6 @@
 """Celery on Redis. A message is only a hint to look in the database, and may be lost."""
 
+import ssl
 from queue import SimpleQueue
 
 from celery import Celery
@@ -21,6 +22,9 @@ def celery_app(broker_url: str) -> Celery:
         task_ignore_result=True,
         task_publish_retry=False,
         broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 3},
+        # Kombu would check no certificate. A URL's own ssl_ options take the place of this one,
+        # and redis-py then checks the certificate and the host's name unless they say otherwise.
+        broker_use_ssl=broker_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A hint must not wait behind a long video while another worker is idle.
@@ -54,4 +58,4 @@ class Hints:
                 self._app.send_task(TASK, connection=self._connection)
         except (OperationalError, RedisError, OSError) as error:
             self._connection.collect()
-            raise UnavailableError("broker") from error
+            raise UnavailableError("broker", str(error)) from error

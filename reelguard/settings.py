@@ -1,18 +1,13 @@
 """Every setting. Each is also a REELGUARD_* variable."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ByteSize, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from reelguard.cores import usable_cores
 from reelguard.errors import InvalidError, TooLargeError, describe
-
-
-def _cores() -> int:
-    # A container may be held to fewer cores than its machine has. macOS can't say.
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _split(value: object) -> object:
@@ -61,8 +56,8 @@ class Settings(BaseSettings):
     max_queued_low: int = Field(1_000_000, ge=1)
     requests_per_minute: int = Field(60_000, ge=1)
 
-    workers: int = Field(default_factory=lambda: max(2, _cores() // 4), ge=1)
-    threads: int = Field(default_factory=lambda: min(8, _cores()), ge=1)
+    workers: int = Field(default_factory=lambda: max(2, usable_cores() // 4), ge=1)
+    threads: int = Field(default_factory=lambda: min(8, usable_cores()), ge=1)
     precision: Literal["auto", "f32"] = "auto"
     max_attempts: int = Field(3, ge=1)
     lease_seconds: float = Field(20, ge=1)

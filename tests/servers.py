@@ -17,6 +17,7 @@ import obstore
 import psycopg
 import pytest
 import redis
+import trustme
 from obstore.store import S3Store
 
 from tests.serving import eventually
@@ -113,6 +114,38 @@ class Postgres(Daemon):
         return f"{self.url}/{name}"
 
 
+class PgBouncer(Daemon):
+    """In transaction mode, with one server connection that all its clients take turns on."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres):
+        self.postgres = postgres
+
+    def prepare(self):
+        pgbouncer = program("pgbouncer", "/usr/sbin")
+        self.folder.mkdir()
+        (self.folder / "pgbouncer.ini").write_text(f"""
+[databases]
+* = host=127.0.0.1 port={self.postgres.port} user=test
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {self.port}
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = 1
+""")
+        self.url = f"postgresql://test@127.0.0.1:{self.port}"
+        return [pgbouncer, "pgbouncer.ini"]
+
+    def ping(self):
+        psycopg.connect(f"{self.url}/postgres").close()
+
+    def new_database(self):
+        return self.postgres.new_database().replace(self.postgres.url, self.url)
+
+
 class Redis(Daemon):
     def prepare(self):
         command = [
@@ -138,6 +171,18 @@ class Redis(Daemon):
         return f"redis://127.0.0.1:{self.port}/{next(self.numbers)}"
 
 
+class TlsRedis(Redis):
+    """Its certificate is for localhost, from the authority in `ca.pem`."""
+
+    def prepare(self):
+        command, authority = super().prepare(), trustme.CA()
+        authority.cert_pem.write_to_path(self.folder / "ca.pem")
+        certificate = authority.issue_cert("localhost").private_key_and_cert_chain_pem
+        certificate.write_to_path(self.folder / "redis.pem")
+        files = ["--tls-cert-file", "redis.pem", "--tls-key-file", "redis.pem"]
+        return [*command, "--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no", *files]
+
+
 class S3(Daemon):
     def prepare(self):
         weed, self.secret = program("weed"), secrets.token_hex(16)
@@ -148,7 +193,13 @@ class S3(Daemon):
             "credentials": keys,
             "actions": ["Admin", "Read", "Write", "List"],
         }
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        # An admin's first write makes a bucket, which on most stores it doesn't.
+        user = {
+            "name": "user",
+            "credentials": [{"accessKey": "user", "secretKey": self.secret}],
+            "actions": ["Read", "Write", "List"],
+        }
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity, user]}))
         parts = ("master", "volume", "filer")
         ports = [f"-{part}.port{kind}={free_port()}" for part in parts for kind in ("", ".grpc")]
         self.filer = f"http://127.0.0.1:{ports[4].split('=')[1]}"

@@ -47,7 +47,7 @@ def list_keys(caller: CallerDep) -> KeyList:
 
 @keys.delete("/{key_id}", status_code=204, responses=problems(409))
 def revoke_key(key_id: str, caller: CallerDep) -> None:
-    caller.ledger(Keys).revoke(key_id, keep_an_admin=True)
+    caller.ledger(Keys).revoke(key_id)
 
 
 @audit.get("")

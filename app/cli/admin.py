@@ -9,16 +9,16 @@ from app.cli.parameters import DataDir, usage_errors
 from reelguard.settings import load_settings
 
 if TYPE_CHECKING:
-    from reelguard.installation import Installation
+    from reelguard.ledger.database import Database
 
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 models = typer.Typer(help="Register models, and choose the active ones.", no_args_is_help=True)
 
 
 def migrate(data_dir: DataDir = None) -> None:
-    """Bring the database's schema up to date. `serve` and `worker` do this too."""
+    """Make the database, or bring its schema up to date. `serve` and `worker` do this too."""
     with usage_errors():
-        _open(data_dir)
+        _database(data_dir, may_be_new=True)
     print("The database is up to date.")
 
 
@@ -34,9 +34,7 @@ def create_key(
 
     secret = new_secret()
     with usage_errors():
-        Keys(_open(data_dir).database, tenant).add(
-            secret, name or "unnamed" * (role != "review"), role
-        )
+        Keys(_database(data_dir), tenant).add(secret, name or "unnamed" * (role != "review"), role)
     print(secret)
 
 
@@ -47,22 +45,24 @@ def list_keys(data_dir: DataDir = None) -> None:
     from reelguard.ledger.keys import all_keys
 
     with usage_errors():
-        for key in all_keys(_open(data_dir).database, None):
+        for key in all_keys(_database(data_dir), None):
             state, made = "revoked" if key.revoked_at else "active", f"{key.created_at:%Y-%m-%d}"
             print(key.id, key.tenant, key.role, made, state, printable(key.name), sep="\t")
 
 
 @keys.command("revoke")
 def revoke_key(
-    key_id: Annotated[str, typer.Argument(metavar="ID")], data_dir: DataDir = None
+    key_id: Annotated[str, typer.Argument(metavar="ID")],
+    force: Annotated[bool, typer.Option("--force", help="Even a tenant's last admin key.")] = False,
+    data_dir: DataDir = None,
 ) -> None:
     """Stop a key from working, at once."""
     from reelguard.ledger.keys import Keys, all_keys
 
     with usage_errors():
-        database = _open(data_dir).database
+        database = _database(data_dir)
         tenant = next((key.tenant for key in all_keys(database, None) if key.id == key_id), "")
-        Keys(database, tenant).revoke(key_id)
+        Keys(database, tenant).revoke(key_id, force)
 
 
 @models.command("activate")
@@ -74,7 +74,7 @@ def activate_models(
     from app.cli.models import with_model_folders
 
     with usage_errors():
-        _activate(_open(data_dir), with_model_folders(load_settings(models=names)).models)
+        _activate(data_dir, with_model_folders(load_settings(models=names)).models)
 
 
 @models.command("deactivate")
@@ -82,7 +82,7 @@ def deactivate_models(data_dir: DataDir = None) -> None:
     """Go back to NudeNet alone."""
 
     with usage_errors():
-        _activate(_open(data_dir), ())
+        _activate(data_dir, ())
 
 
 @models.command("list")
@@ -91,24 +91,30 @@ def list_models(data_dir: DataDir = None) -> None:
     from reelguard.ledger.models import Models
 
     with usage_errors():
-        for manifest, active in Models(_open(data_dir).database).all():
+        for manifest, active in Models(_database(data_dir)).all():
             print(
                 manifest.model.version, "active" if active else "inactive", manifest.name, sep="\t"
             )
 
 
-def _activate(installation: "Installation", folders: tuple[str, ...]) -> None:
+def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:
+    from reelguard.installation import Installation
     from reelguard.ledger.models import Models
     from reelguard.registry import activate
+    from reelguard.storage.store import open_store
 
-    activate(installation, folders)
-    if tenants := Models(installation.database).choosers():
+    settings, database = load_settings(data_dir=data_dir), _database(data_dir)
+    activate(Installation(settings, database, open_store(settings)), folders)
+    if tenants := Models(database).choosers():
         print(f"These keep the bundle that they chose, until they roll back: {', '.join(tenants)}")
 
 
-def _open(data_dir: Path | None) -> "Installation":
-    from reelguard.installation import Installation
+def _database(data_dir: Path | None, may_be_new: bool = False) -> "Database":
+    from reelguard.ledger.database import Database, require_database
 
-    installation = Installation.open(load_settings(data_dir=data_dir))
-    installation.database.migrate()
-    return installation
+    settings = load_settings(data_dir=data_dir)
+    if not may_be_new:
+        require_database(settings)
+    database = Database(settings)
+    database.migrate()
+    return database

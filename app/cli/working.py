@@ -15,6 +15,10 @@ def run_worker(settings: Settings) -> None:
         message = "Set REELGUARD_BROKER_URL. On one machine, `serve` runs its own workers."
         raise InvalidError("no_broker", message)
     configure_logging(settings.log_format)
+    database = Database(settings)
+    database.migrate()
+    # The children must not inherit its connections.
+    database.engine.dispose()
     if settings.models:
         # In a process of its own: the S3 client's threads would not survive Celery's fork.
         command = [
@@ -28,8 +32,4 @@ def run_worker(settings: Settings) -> None:
         ]
         if subprocess.run([*command, "--data-dir", settings.data_dir]).returncode:
             raise InvalidError("invalid_model", "The models could not be registered.")
-    database = Database(settings)
-    database.migrate()
-    # The children must not inherit its connections.
-    database.engine.dispose()
     work(settings, settings.broker_url)

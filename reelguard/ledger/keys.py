@@ -93,17 +93,18 @@ class Keys(Ledger):
                 session.execute(upsert(session, table).values(values).on_conflict_do_nothing())
             return _key(session.get_one(KeyRow, row["id"]))
 
-    def revoke(self, key_id: str, keep_an_admin: bool = False) -> None:
+    def revoke(self, key_id: str, force: bool = False) -> None:
+        """A tenant's last admin key is revoked only by force."""
         query = select(KeyRow).filter_by(tenant=self.tenant).order_by(KeyRow.id)
         with self._doing("key.revoked", key_id) as session:
             rows = {row.id: row for row in session.scalars(query.with_for_update())}
             if key_id not in rows:
                 raise NotFoundError("key_not_found", "There is no such key.")
+            admins = [row.id for row in rows.values() if row.role == "admin" and not row.revoked_at]
+            if admins == [key_id] and not force:
+                message = "This is the tenant's last admin key. Make another before revoking it."
+                raise ConflictError("last_admin", message)
             rows[key_id].revoked_at = rows[key_id].revoked_at or now()
-            if keep_an_admin and all(r.revoked_at or r.role != "admin" for r in rows.values()):
-                raise ConflictError(
-                    "last_admin", "Make another admin key before revoking this one."
-                )
 
 
 def _key(row: KeyRow) -> Key:

@@ -18,14 +18,20 @@ def permits(address: Address, host: str, allowed: Collection[str]) -> bool:
         # These forms carry an IPv4 address, which is where the packets end up.
         translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or translated or address
-    for entry in allowed:
-        if entry.lower().rstrip(".") == host.lower().rstrip("."):
-            return True
+    names = [entry.lower().rstrip(".") for entry in allowed]
+    if host.lower().rstrip(".") in names or in_networks(address, allowed):
+        return True
+    routed = address.version == 4 or address in _PUBLIC_IPV6
+    return routed and address.is_global and not address.is_multicast
+
+
+def in_networks(address: Address, entries: Collection[str]) -> bool:
+    """Entries that are neither an address nor a network are passed over."""
+    for entry in entries:
         with suppress(ValueError):
             if address in ip_network(entry, strict=False):
                 return True
-    routed = address.version == 4 or address in _PUBLIC_IPV6
-    return routed and address.is_global and not address.is_multicast
+    return False
 
 
 def require_permitted(address: str, host: str, allowed: Collection[str]) -> None:

@@ -6,11 +6,12 @@ import ssl
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
+from ipaddress import ip_address
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from reelguard.outbound.guard import require_permitted
+from reelguard.outbound.guard import in_networks, require_permitted
 
 CONNECT_SECONDS = 10
 # Whatever a request to a wrong or broken address can raise.
@@ -34,10 +35,13 @@ async def send(
 ) -> AsyncIterator[httpx.Response]:
     """Redirects are not followed, and the body is not read."""
     host = url.raw_host.decode()
-    proxy = None if proxy_bypass(host) else getproxies().get(url.scheme)
+    proxy = None if proxy_bypass(url.netloc.decode()) else _proxy(url.scheme)
     addresses = await _look_up(host, must=not proxy)
     for address in addresses:
         require_permitted(address, host, allowed)
+    direct = [entry.strip() for entry in getproxies().get("no", "").split(",")]
+    if addresses and all(in_networks(ip_address(address), direct) for address in addresses):
+        proxy = None
     # Connect to the address that was checked: a second look-up could give another.
     targets = [url] if proxy else [url.copy_with(host=address) for address in addresses]
     timeout = httpx.Timeout(idle_seconds, connect=min(CONNECT_SECONDS, idle_seconds))
@@ -69,6 +73,12 @@ def describe_failure(error: Exception) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "its certificate is not trusted (SSL_CERT_FILE names the trusted ones)"
     return f"the connection failed ({type(error).__name__})"
+
+
+def _proxy(scheme: str) -> str | None:
+    """As for curl, one that names no scheme of its own speaks HTTP."""
+    proxy = getproxies().get(scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 async def _look_up(host: str, must: bool) -> list[str]:

@@ -19,13 +19,14 @@ from reelguard.storage.folder import naming_a_full_disk
 # S3 allows 10,000 parts.
 PART_BYTES = 8 * 2**20
 RANGE_BYTES = 16 * 2**20
+MARKER = "reelguard-ready"
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _reaching(*expected: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
+    except expected:
         raise
     except (BaseError, OSError) as error:
         structlog.get_logger().error("storage failed", cause=str(error).splitlines()[0])
@@ -36,7 +37,12 @@ class Bucket:
     def __init__(self, url: str) -> None:
         # Its default is to keep trying for three minutes, with a caller waiting.
         limit = timedelta(seconds=15)
-        self._store = S3Store.from_url(url, retry_config={"max_retries": 3, "retry_timeout": limit})
+        self._store = S3Store.from_url(
+            url,
+            retry_config={"max_retries": 3, "retry_timeout": limit},
+            # Not every store has it, and objects are deleted one at a time anyway.
+            disable_bulk_delete=True,
+        )
 
     def require_room(self, size: int) -> None:
         """A bucket doesn't fill."""
@@ -47,11 +53,11 @@ class Bucket:
     @contextmanager
     def open(self, key: str, pulse: Callable[[], None]) -> Iterator[BinaryIO]:
         """A local copy: a demuxer seeks too much to read over a network."""
-        with _reaching():
+        with self._finding():
             size = obstore.head(self._store, key)["size"]
         with TemporaryFile(buffering=0) as file:
             for start in range(0, size, RANGE_BYTES):
-                with _reaching():
+                with self._finding():
                     part = obstore.get_range(self._store, key, start=start, length=RANGE_BYTES)
                 with naming_a_full_disk():
                     rest = memoryview(part)
@@ -62,7 +68,7 @@ class Bucket:
             yield file
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError), _reaching():
+        with suppress(FileNotFoundError), self._finding():
             obstore.delete(self._store, key)
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
@@ -74,8 +80,22 @@ class Bucket:
         """Only the bucket's lifecycle rule can see the parts that a killed process left."""
 
     def ping(self) -> None:
-        with suppress(FileNotFoundError), _reaching():
-            obstore.head(self._store, "ping")
+        """A missing object and a missing bucket are both a 404, so one object is always there."""
+        with _reaching():
+            try:
+                obstore.head(self._store, MARKER)
+            except FileNotFoundError:
+                obstore.put(self._store, MARKER, b"")
+
+    @contextmanager
+    def _finding(self) -> Iterator[None]:
+        """Raises FileNotFoundError only if the bucket itself is there."""
+        try:
+            with _reaching(FileNotFoundError):
+                yield
+        except FileNotFoundError:
+            self.ping()
+            raise
 
 
 class _NewObject:

@@ -1,6 +1,7 @@
 """A folder as a store. Plain files, since obstore's would not be synced to disk before a 202."""
 
 import errno
+import hashlib
 import os
 import secrets
 import shutil
@@ -48,7 +49,11 @@ class Folder:
         return (self._root / key).open("rb")
 
     def delete(self, key: str) -> None:
-        (self._root / key).unlink(missing_ok=True)
+        path = self._root / key
+        folder, stem = _unfinished_place(path)
+        # These first, or a writer could finish in between.
+        for file in (*folder.glob(f"{stem}.*"), path):
+            file.unlink(missing_ok=True)
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
         for path in (self._root / prefix).glob("*/*"):
@@ -66,13 +71,21 @@ class Folder:
             raise UnavailableError("storage")
 
 
+def _unfinished_place(path: Path) -> tuple[Path, str]:
+    """A folder for files that are being written, which is quick to list, and this one's name."""
+    stem = hashlib.sha256(f"{path.parent.name}/{path.name}".encode()).hexdigest()[:32]
+    return path.parent.with_name(".unfinished"), stem
+
+
 class _NewFile:
     def __init__(self, path: Path) -> None:
+        folder, stem = _unfinished_place(path)
         # A worker that has lost its lease may still be fetching the same job.
-        self._path, self._unfinished = path, path.with_name(secrets.token_hex(16) + UNFINISHED)
+        self._path, self._unfinished = path, folder / f"{stem}.{secrets.token_hex(8)}{UNFINISHED}"
         with naming_a_full_disk():
             path.parent.parent.mkdir(mode=0o700, exist_ok=True)
             path.parent.mkdir(exist_ok=True)
+            folder.mkdir(exist_ok=True)
             self._file = self._unfinished.open("xb")
 
     def write(self, data: bytes) -> None:
@@ -83,7 +96,10 @@ class _NewFile:
         with naming_a_full_disk():
             self._file.flush()
             os.fsync(self._file.fileno())
-        self._unfinished.rename(self._path)
+        try:
+            self._unfinished.rename(self._path)
+        except FileNotFoundError:
+            raise UnavailableError("storage", "A file was deleted as it was written.") from None
         folder = os.open(self._path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

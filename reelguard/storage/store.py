@@ -27,7 +27,8 @@ class Store(Protocol):
     def open(self, key: str, pulse: Callable[[], None]) -> AbstractContextManager[BinaryIO]:
         """Raises FileNotFoundError. `pulse` is called during a long wait."""
 
-    def delete(self, key: str) -> None: ...
+    def delete(self, key: str) -> None:
+        """The object, and whatever can be found of unfinished writes to it."""
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
         """Of the objects written before this time."""

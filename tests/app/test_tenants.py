@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from reelguard.ledger.tables import Row
-from tests.serving import closing_database, eventually, problem
+from tests.serving import closing_database, eventually, problem, reelguard
 
 RULES = [{"labels": ["face_female"]}]
 
@@ -167,5 +167,26 @@ def test_keys_are_stored_hashed_and_managed_by_command(server):
     (line,) = [line for line in server.command("keys", "list").splitlines() if "temporary" in line]
     with server.client(key) as client:
         assert problem(client.delete(f"/v1/keys/{line.split()[0]}")) == (409, "last_admin")
-        server.command("keys", "revoke", line.split()[0])
+        refused = reelguard("keys", "revoke", line.split()[0], env=server.environment)
+        assert (refused.returncode, "last admin key" in refused.stderr) == (2, True)
+        assert client.get("/v1/jobs").status_code == 200
+        server.command("keys", "revoke", line.split()[0], "--force")
         assert client.get("/v1/jobs").status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("command", "url"),
+    [("keys create portal", ""), ("keys list", "sqlite:///typo.db"), ("models deactivate", "")],
+)
+def test_command_in_the_wrong_folder_makes_no_database(tmp_path, monkeypatch, command, url):
+    monkeypatch.setenv("REELGUARD_DATABASE_URL", url)
+    run = reelguard(*command.split(), cwd=tmp_path)
+    assert (run.returncode, run.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert f"no database at {tmp_path}" in run.stderr
+
+
+def test_keys_can_be_made_after_migrate_and_revoked_with_no_admin(tmp_path):
+    for command in ("migrate", "keys create portal"):
+        assert reelguard(*command.split(), cwd=tmp_path).returncode == 0
+    key_id = reelguard("keys", "list", cwd=tmp_path).stdout.split()[0]
+    assert reelguard("keys", "revoke", key_id, cwd=tmp_path).returncode == 0
