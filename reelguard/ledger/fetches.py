@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from reelguard.errors import HeldError
 from reelguard.ledger.job_rows import LOW
+from reelguard.ledger.ledger import Ledger
 from reelguard.ledger.presence import Presence
 from reelguard.ledger.queue import Lease, Queue, is_due
 from reelguard.ledger.tables import JobRow, TenantRow, now
@@ -61,7 +62,8 @@ class FetchQueue(Queue):
             lock_video(session, fetch.tenant, receipt.sha256)
             row = self._leased_row(session, fetch)
             _require_not_held(row)
-            attach_upload(session, row, receipt)
+            moved = attach_upload(session, row, receipt)
+            Ledger(self._database, row.tenant, f"link of {row.id}").audit_outcomes(session, moved)
             self._put_back(session, row, None, 0)
             tally_stages(session, row.tenant, {"fetch": seconds})
 

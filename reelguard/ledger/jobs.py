@@ -138,10 +138,12 @@ class Jobs(Ledger):
             return self._as_job(row)
 
     def set_hold(self, job_id: str, held: bool) -> Job:
-        with self._doing("job.held" if held else "job.released", job_id) as session:
+        with self._database.writing() as session:
             row, video = lock_with_copies(session, self.tenant, job_id)
-            row.legal_hold = held
-            self._audit_outcomes(session, set(refresh_video(session, video)) - {row})
+            if row.legal_hold != held:
+                row.legal_hold = held
+                self.audit_outcomes(session, set(refresh_video(session, video)) - {row})
+                self._audit(session, "job.held" if held else "job.released", job_id)
             return self._as_job(row)
 
     def erase(self, job_id: str, delete_media: Callable[[], None]) -> None:

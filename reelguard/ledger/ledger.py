@@ -67,13 +67,13 @@ class Ledger:
         who = {"tenant": self.tenant, "actor": self._actor}
         session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
 
-    def _as_job(self, row: JobRow) -> Job:
-        return as_job(row, self._notes)
-
-    def _audit_outcomes(self, session: Session, rows: Iterable[JobRow]) -> None:
+    def audit_outcomes(self, session: Session, rows: Iterable[JobRow]) -> None:
         """For the other jobs of a video, whose outcomes a change has moved."""
         for row in rows:
             self._audit(session, f"job.outcome_changed.{row.outcome}", row.id)
+
+    def _as_job(self, row: JobRow) -> Job:
+        return as_job(row, self._notes)
 
     def _page(
         self,

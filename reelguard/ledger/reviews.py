@@ -20,6 +20,7 @@ from reelguard.ledger.videos import (
     read_decisions,
     review_for,
 )
+from reelguard.outcome import JobState
 
 ENDED: tuple[Status, ...] = ("done", "failed", "cancelled")
 # For this long after one reviewer opens a job, others are sent to the next.
@@ -86,7 +87,7 @@ class Reviews(Ledger):
             if revision not in (None, row.revision):
                 raise ConflictError("job_changed", _what_changed(as_job(row)))
             moved = record_decision(session, video, [row], _review(ruling, by))
-            self._audit_outcomes(session, moved)
+            self.audit_outcomes(session, moved)
             return self._as_job(row)
 
     def decide_all(self, collection: str, queued_before: datetime, ruling: Ruling, by: str) -> int:
@@ -107,7 +108,7 @@ class Reviews(Ledger):
                     video = lock_jobs(session, self.tenant, sha256)
                     if rows := [row for row in video if is_waiting(row)]:
                         moved = record_decision(session, video, rows, _review(ruling, by), True)
-                        self._audit_outcomes(session, moved)
+                        self.audit_outcomes(session, moved)
                     for row in rows:
                         self._audit(session, f"job.reviewed.{ruling.decision}", row.id)
                     count += len(rows)
@@ -121,11 +122,13 @@ class Reviews(Ledger):
             return self._as_job(row)
 
     def decisions(self, job_id: str) -> list[Review]:
-        """Every decision on the job's video, and on any that the job had before, oldest first."""
+        """Those that were made on the job, or that reach it from its video, oldest first."""
         with self._database.reading() as session:
             row = job_row(session, self.tenant, job_id, lock=False)
             found = read_decisions(session, on_video_of(row) | (DecisionRow.job_id == job_id))
-        return list(dict.fromkeys(review_for(job_id, decision) for decision in found))
+            job = JobState(row.id, row.collection)
+        own = (each for each in found if each.job_id == job_id or each.applies_to(job))
+        return list(dict.fromkeys(review_for(job_id, decision) for decision in own))
 
     def exhibit_state(self, job_id: str) -> ExhibitState:
         with self._database.reading() as session:

@@ -69,8 +69,11 @@ def add_job(session: Session, row: JobRow) -> None:
     session.flush()
 
 
-def attach_upload(session: Session, row: JobRow, receipt: Receipt) -> None:
-    """A link has been fetched. A rejection of its job passes to whatever it gave."""
+def attach_upload(session: Session, row: JobRow, receipt: Receipt) -> list[JobRow]:
+    """A link has been fetched. Its job's own rejection or hold passes to whatever it gave.
+
+    Returns the jobs whose outcome that changed.
+    """
     rejected = standing_rejections(session, row) if receipt.sha256 != row.sha256 else []
     own = [decision.review for decision in rejected if decision.job_id == row.id]
     row.sha256, row.size = receipt.sha256, receipt.size
@@ -78,10 +81,11 @@ def attach_upload(session: Session, row: JobRow, receipt: Receipt) -> None:
     for review in own:
         add_decision(session, row, review)
     if own or row.legal_hold:
-        refresh_video(session, lock_jobs(session, row.tenant, receipt.sha256))
-    elif held_by := find_hold(session, row):
+        return refresh_video(session, lock_jobs(session, row.tenant, receipt.sha256))
+    if held_by := find_hold(session, row):
         row.held_by = held_by
         _changed(session, row, None, hold_changed=True)
+    return []
 
 
 def enqueue(session: Session, row: JobRow, delay: float = 0) -> None:

@@ -43,11 +43,13 @@ def lock_with_copies(session: Session, tenant: str, job_id: str) -> tuple[JobRow
     """The job, and all of its video's jobs. A link that has not been fetched stands alone."""
     while True:
         sha256 = session.scalar(select(JobRow.sha256).filter_by(tenant=tenant, id=job_id))
-        rows = lock_jobs(session, tenant, sha256) if sha256 else ()
-        row = job_row(session, tenant, job_id)
-        # A fetch may have given it other bytes meanwhile.
-        if row.sha256 == sha256:
-            return row, rows or [row]
+        with session.begin_nested() as savepoint:
+            rows = lock_jobs(session, tenant, sha256) if sha256 else ()
+            row = job_row(session, tenant, job_id)
+            if row.sha256 == sha256:
+                return row, rows or [row]
+            # A fetch gave it other bytes meanwhile. Its row must not be locked before their video.
+            savepoint.rollback()
 
 
 def find_hold(session: Session, row: JobRow) -> str | None:
@@ -127,14 +129,20 @@ def forget_job(session: Session, row: JobRow, is_last: bool) -> None:
     session.execute(delete(DecisionRow).filter_by(video=row.id))
     for stored in session.scalars(select(DecisionRow).filter_by(job_id=row.id)):
         stored.review = stored.review | {"note": "", "reopened": None}
+        if stored.video != _video_of(row):
+            _anonymise(stored)
     decisions = read_decisions(session, on_video_of(row)) if is_last else []
     for each in decisions:
         stored = session.get_one(DecisionRow, each.id)
-        if each in rejections(JobState(row.id, each.collection), decisions):
-            stored.review = stored.review | {"reason": ""}
-            stored.job_id = stored.finished_at = None
+        if each in rejections(JobState("", each.collection), decisions):
+            _anonymise(stored)
         else:
             session.delete(stored)
+
+
+def _anonymise(stored: DecisionRow) -> None:
+    stored.review = stored.review | {"reason": ""}
+    stored.job_id = stored.finished_at = None
 
 
 def _grounds(session: Session, row: JobRow) -> Grounds | None:

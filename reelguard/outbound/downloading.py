@@ -17,7 +17,9 @@ from reelguard.outbound.fetching import fetch
 from reelguard.storage.uploads import Upload, upload_key
 
 # Slow links hold only their own tenant's places, and a back catalogue's are counted apart.
-MAX_IN_FLIGHT, MAX_PER_LANE = 128, 16
+MAX_PER_LANE = 16
+# With so many in flight, only a lane that has none may start one.
+CROWDED = 128
 
 
 class Downloader:
@@ -28,9 +30,7 @@ class Downloader:
         self._running: dict[Fetch, Event] = {}
 
     def start_due(self) -> None:
-        while len(self._running) < MAX_IN_FLIGHT and (
-            link := self._queue.claim_link(f"fetch-{secrets.token_hex(8)}", self._busy())
-        ):
+        while link := self._queue.claim_link(f"fetch-{secrets.token_hex(8)}", self._busy()):
             self._running[link] = Event()
             Thread(target=self._run, args=(link,), name="fetch", daemon=True).start()
 
@@ -46,7 +46,8 @@ class Downloader:
 
     def _busy(self) -> list[Lane]:
         counts = Counter(link.lane for link in self._running.copy())
-        return [lane for lane, count in counts.items() if count >= MAX_PER_LANE]
+        limit = MAX_PER_LANE if counts.total() < CROWDED else 1
+        return [lane for lane, count in counts.items() if count >= limit]
 
     def _run(self, link: Fetch) -> None:
         try:

@@ -13,7 +13,8 @@ from reelguard.errors import HeldError
 from reelguard.ledger.lessons import Lessons
 from reelguard.ledger.tables import DecisionRow, DeliveryRow
 from reelguard.ledger.webhooks import Webhooks
-from tests.reelguard.school import School
+from reelguard.storage.uploads import Receipt
+from tests.reelguard.school import School, digest
 
 
 @pytest.fixture
@@ -74,6 +75,7 @@ def test_rejected_link_stays_blocked_when_it_is_retried_and_so_does_what_it_give
     school.work()
     assert school.outcomes(job, copy) == ["block", "block"]
     assert len(school.reviews.decisions(job)) == 1
+    assert ("job.outcome_changed.block", copy) in school.audited()
 
 
 def test_rejection_blocks_earlier_and_later_copies_under_any_policy_but_no_other_video(school):
@@ -153,6 +155,26 @@ def test_erasure_lifts_no_rejection_and_leaves_nothing_that_people_wrote(school)
     assert school.outcomes(*again) == ["block", "hold"]
 
 
+def test_rejection_outlives_the_one_job_for_which_it_was_lifted(school):
+    job, lifted = school.moderate("lenient"), school.moderate("lenient")
+    school.decide(job, "reject")
+    school.decide(lifted, "approve", context=True)
+    for each in (job, lifted):
+        school.erase(each)
+    assert school.outcomes(school.moderate("lenient")) == ["block"]
+
+
+def test_erasure_reaches_a_decision_on_the_bytes_that_the_job_had_before(school):
+    job = school.send(video="first")
+    school.jobs.cancel(job)
+    school.decide(job, "reject", reason="It names a pupil.")
+    school.jobs.retry(job, "https://videos.example/new")
+    school.fetch()
+    school.erase(job)
+    review = school.jobs.get(school.send(video="first")).review
+    assert (review.decision, review.reason, review.inherited_from) == ("reject", "", None)
+
+
 def test_legal_hold_covers_every_copy_and_each_says_so(school):
     job, copy, flagged, failed = *map(school.moderate, ("ask", "lenient", "flag")), school.send()
     school.jobs.cancel(failed)
@@ -203,14 +225,17 @@ def test_no_copy_that_arrives_or_finishes_during_a_decision_stays_published(scho
 
     for video in map(str, range(30)):
         job, erased = (school.moderate("lenient", video=video) for _ in range(2))
-        copies = [school.send("lenient", video=video) for _ in range(4)]
-        copies.append(school.send("lenient", link=True))
+        link = school.send("lenient", link=True)
+        copies = [link, *(school.send("lenient", video=video) for _ in range(4))]
+        fetch = school.queue.claim_link("fetch", ())
         steps = [partial(school.finish, school.queue.claim(f"w{n}")) for n in range(4)]
         steps += [
             partial(school.decide, job, "reject")
             if change == "reject"
             else partial(school.jobs.set_hold, job, True),
-            partial(school.fetch, video),
+            partial(school.queue.fetched, fetch, Receipt(digest(video), 1), 0),
+            # It starts on a job with no bytes, and may find that the fetch has given it some.
+            partial(school.jobs.set_hold, link, False),
             partial(school.erase, erased),
             partial(school.moderate, "lenient", video=video),
         ]

@@ -38,6 +38,10 @@ OUTCOMES = {
     "failed/approved": ("publish", "publish"),
     "held/held": ("hold", "hold"),
     "held/copy": ("publish", "hold"),
+    "bulk/approved": ("publish", "publish"),
+    "bulk/waiting": ("hold", "hold"),
+    "appeal/rejected": ("block", "block"),
+    "appeal/won": ("publish", "publish"),
     "queued/link": ("hold", "hold"),
 }
 

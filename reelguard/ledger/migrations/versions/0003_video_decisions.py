@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -90,20 +91,27 @@ class _Video:
         digest = hashlib.sha256(f"{tenant}/{sha256}".encode()).hexdigest()
         self._sha256 = sha256
         self._about = {"tenant": tenant, "video": digest if sha256 else jobs[0].id}
-        # An approval must not spread to a flagged copy that it has not reached so far.
-        self._spreads = not any(job.outcome == "block" and not job.review for job in jobs)
+        # An approval must not spread to a copy that is flagged or waiting without it.
+        self._spreads = all(job.review or job.verdict in (None, "safe") for job in jobs)
 
     def convert(self, history: list[tuple[Record, Record]]) -> None:
         rejections: dict[str, list[int]] = defaultdict(list)
         approvals: dict[tuple[str, str], dict[str, Any]] = {}
+        showed_rejection: dict[str, bool] = {}
         for old, job in history:
-            review = old.body
+            review, appealed = old.body, showed_rejection.get(job.id)
+            showed_rejection[job.id] = review["decision"] == "reject"
             if not old.inherited and review["decision"] == "reject":
                 rejections[job.id].append(self._add(job.id, review, scope="video"))
             elif not old.inherited:
                 terms = self._terms(job, review, old.sha256) | {"lifts": rejections.pop(job.id, [])}
                 approvals[job.id, review["at"]] = terms
-                self._add(job.id, review, **terms, **self._scope(job, review))
+                scope = self._scope(job, review)
+                if appealed and rejections:
+                    # It lifted another job's rejection here, and that job is still blocked.
+                    lifts = [*terms["lifts"], *chain(*rejections.values())]
+                    terms, scope = terms | {"lifts": lifts}, {"scope": "job"}
+                self._add(job.id, review, **terms, **scope)
             elif review == job.review and review["decision"] == "approve":
                 terms_there = approvals.get((review["inherited_from"], review["at"]))
                 if terms_there is None or not self._spreads:
