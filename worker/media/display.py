@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reelguard.values import Box
+from worker.media.side_data import side_data
 
 # Rows, columns and RGB.
 Pixels = NDArray[np.uint8]
@@ -25,7 +26,7 @@ class Orientation:
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self | None:
         """To the nearest quarter turn, or None if the frame doesn't say."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
+        matrix = side_data(frame, "DISPLAYMATRIX")
         if matrix is None:
             return None
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()

@@ -10,6 +10,7 @@ from av.video.frame import PictureType
 from numpy.typing import NDArray
 
 from worker.media.display import Display
+from worker.media.side_data import side_data
 
 # Rows, columns, then dx and dy as displayed, in picture heights a second to the right and down.
 Field = NDArray[np.float32]
@@ -19,7 +20,7 @@ CELL = 8
 
 def read_vectors(frame: av.VideoFrame, display: Display, since_reference: float) -> Field | None:
     """None unless this is a P-frame of a codec that exports its vectors."""
-    exported = cast(MotionVectors | None, frame.side_data.get("MOTION_VECTORS"))
+    exported = cast(MotionVectors | None, side_data(frame, "MOTION_VECTORS"))
     if exported is None or frame.pict_type != PictureType.P:
         return None
     blocks = exported.to_ndarray()
