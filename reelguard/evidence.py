@@ -10,7 +10,7 @@ from pydantic.dataclasses import dataclass
 from reelguard.values import Box, Rounded, Value
 
 # Raise this when the same bytes and models would give other evidence than before.
-PIPELINE_VERSION = 2
+PIPELINE_VERSION = 3
 # The name, among a bundle's streams, of all of them together.
 FUSED = "fused"
 # A score this far under a threshold gets a second look too, since a closer one may raise it.

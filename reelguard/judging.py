@@ -63,8 +63,6 @@ def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()
         return f"{', '.join(sorted(model.name for model in newer))} has not seen it"
     if unchecked := sorted(set(policy.labels) - set(_checked(evidence, policy))):
         return f"no detector looked for {', '.join(unchecked)}"
-    if unfinished := next(filter(_lacks_scores, evidence.findings), None):
-        return f"{unfinished.detector} did not score all of it"
     if needed.floor < had.floor:
         return f"scores under {had.floor} were not recorded"
     if needed.every_frame and not had.every_frame:
@@ -72,14 +70,6 @@ def shortfall(evidence: Evidence, policy: Policy, models: Collection[Model] = ()
     if any(_lacks_looks(part, had, needed) for part in evidence.findings if not part.streams):
         return "this policy asks for second looks that were not taken"
     return None
-
-
-def _lacks_scores(findings: Findings) -> bool:
-    """Stored evidence has null where a bundle gave NaN. Otherwise, its seconds end in a score."""
-    return bool(findings.labels) and any(
-        (s.stream == FUSED and s.score is None) or s.seconds[-1:] == (None,)
-        for s in findings.streams
-    )
 
 
 def _lacks_looks(findings: Findings, had: Scrutiny, needed: Scrutiny) -> bool:

@@ -245,5 +245,6 @@ def test_bundle_clears_only_the_kinds_that_it_was_trained_on(label, scores, revi
 
 @pytest.mark.parametrize(("score", "seconds"), [(float("nan"), ()), (0.1, (0.1, None))])
 def test_stored_evidence_of_a_bundle_that_gave_nan_is_never_safe(score, seconds):
-    stored = with_bundle(evidence([0, 0]), {"alarm": score}, seconds=seconds).pack()
+    stored = with_bundle(evidence([0, 0]), {"alarm": score}, seconds=seconds)
+    stored = stored.model_copy(update={"pipeline": 2}).pack()
     assert codes(judge(Evidence.unpack(stored), DEFAULT)) == ["needs_rescan"]

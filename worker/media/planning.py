@@ -15,6 +15,8 @@ from worker.media.track import Gop, Sample, Track
 # The most picture left unseen between looks. Under a second, so that no whole second can hide.
 GAP = 0.995
 SHARPENING = 0.11
+# Even a plain picture that nothing else needs takes more bits than this.
+MIN_SHARE_OF_KEYFRAME = 0.04
 
 Part = tuple[Order, Role]
 
@@ -46,7 +48,7 @@ def make_plan(frames: Frames, edits: EditList, orders: Sequence[Order], needs: N
     if needs.every_frame:
         looks.update(frames.samples)
     elif needs.looks:
-        plan.glances.update(_around_large_packets(frames))
+        plan.glances.update(_around_large_packets(frames), _around_short_runs(frames))
     # Playback can loop or hold the frame at a cut, and players hold the last one.
     looks.update([first], map(frames.on_screen, edits.cuts(first.start, last.end)))
     looks.update([last] if frames.last else [], (order.samples["picture"] for order in orders))
@@ -79,6 +81,22 @@ def _around_large_packets(frames: Frames) -> Iterator[Sample]:
             # It may be an insert's first and roughest frame.
             later = frames.starting(sample.start, sample.start + SHARPENING)
             yield from (s for s in later if s.anchor)
+
+
+def _around_short_runs(frames: Frames) -> Iterator[Sample]:
+    """An encoder ends a run of B-frames early at, or just before, a picture that it can't predict.
+
+    It may spend so few bits on a picture that nothing else needs that its packet doesn't stand out.
+    """
+    samples = frames.samples
+    anchors = [n for n, sample in enumerate(samples) if sample.anchor]
+    usual = max((b - a for a, b in pairwise(anchors)), default=0)
+    smallest = MIN_SHARE_OF_KEYFRAME * samples[0].packet.size
+    # A GOP's last run is as short as the keyframe after it makes it.
+    for before, at, after in zip(anchors, anchors[1:], anchors[2:], strict=False):
+        if at - before < usual and not (samples[at].entry or samples[after].entry):
+            near = *samples[at - 1 : at + 2], samples[after]
+            yield from (sample for sample in near if sample.packet.size > smallest)
 
 
 def fill(frames: Frames, start: float, end: float, gap: float) -> list[Sample]:

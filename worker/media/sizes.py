@@ -1,6 +1,6 @@
 """Which packets are large enough to hold a picture that doesn't belong."""
 
-from collections import deque
+from collections import defaultdict, deque
 
 from worker.media.track import Sample
 
@@ -21,21 +21,26 @@ class Sizes:
         self._least = LEAST_BITS_PER_PIXEL * pixels / 8
         self._keyframe = self._since_keyframe = self._last_gop = 0
         self._undecided: list[Sample] = []
-        self._recent: dict[bool, deque[int]] = {
-            anchor: deque([0], REMEMBERED) for anchor in (True, False)
-        }
+        self._recent: dict[str, deque[int]] = defaultdict(lambda: deque([0], REMEMBERED))
+        self._after_anchor = False
 
     def mark(self, sample: Sample, size: int) -> None:
         """A GOP's samples may still be marked when the next one's keyframe comes."""
+        kinds = ["anchor" if sample.anchor else "B"]
+        # The first B-frame after an anchor is often a reference, and would hide the smaller rest.
+        if not (sample.anchor or self._after_anchor):
+            kinds.append("later B")
+        self._after_anchor = sample.anchor
         if sample.entry:
             for earlier in self._undecided if self._since_keyframe != self._last_gop else ():
                 earlier.large = True
             self._last_gop, self._undecided = self._since_keyframe, []
             sample.large, self._keyframe, self._since_keyframe = True, size, 0
             return
-        recent = self._recent[sample.anchor]
-        usual = sorted(recent)[len(recent) * 4 // 5]
-        recent.append(size)
+        recents = [self._recent[kind] for kind in kinds]
+        usual = min(sorted(recent)[len(recent) * 4 // 5] for recent in recents)
+        for recent in recents:
+            recent.append(size)
         self._since_keyframe += 1
         sample.large = size > min(
             max(STANDS_OUT * usual, self._least), OF_A_KEYFRAME * self._keyframe
