@@ -70,7 +70,7 @@ class Bitstream:
         return framing
 
     def _inspect_units(self, data: bytes, keyframe: bool) -> Framing:
-        framing = Framing()
+        framing, headers = Framing(), list[bytes]()
         for start, end in self._prefixed(data) if self._length_size else _delimited(data):
             # Not every decoder refuses such a packet, and some muxers write start codes here.
             if end > len(data) or data[start] & 0x80:
@@ -90,7 +90,7 @@ class Bitstream:
             if closed or opens:
                 framing.entry, framing.open_gop = True, opens
             if header or (not picture and OLD_X264.search(data, start, end)):
-                framing.headers += data[start:end]
+                headers.append(data[start:end])
             if header:
                 framing.parameters.append(data[start:end])
             if picture:
@@ -100,6 +100,7 @@ class Bitstream:
             if picture and (at := data.find(ZEROS, start, end)) >= 0:
                 framing.suspect = True
                 framing.broken |= bool(data[at:end].strip(b"\0"))
+        framing.headers = b"".join(headers)
         framing.suspect |= not any(data[:8])
         return framing
 

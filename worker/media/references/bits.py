@@ -2,6 +2,8 @@
 
 # No header that is followed here is longer, and the slice's data comes after it.
 HEADER_BYTES = 96
+# Nor is any parameter set. Taking a field costs time in proportion to all that is left.
+MAX_PARAMETER_BYTES = 4096
 
 
 class UnusualError(Exception):
@@ -10,7 +12,7 @@ class UnusualError(Exception):
 
 class Bits:
     def __init__(self, escaped: bytes) -> None:
-        data = escaped.replace(b"\0\0\3", b"\0\0")
+        data = escaped[:MAX_PARAMETER_BYTES].replace(b"\0\0\3", b"\0\0")
         self._value, self._left = int.from_bytes(data), 8 * len(data)
 
     def take(self, count: int = 1) -> int:
