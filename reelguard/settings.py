@@ -63,6 +63,11 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(20, ge=1)
     stall_seconds: float = Field(45, gt=0)
 
+    max_job_memory_bytes: ByteSize | None = Field(None, gt=0)
+    max_cpu_seconds: float = Field(30, gt=0)
+    max_cpu_seconds_per_second: float = Field(120, gt=0)
+    max_cpu_seconds_per_megabyte: float = Field(1000, gt=0)
+
     def require_size(self, size: int) -> None:
         if size > self.max_upload_bytes:
             raise TooLargeError(

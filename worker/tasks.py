@@ -17,15 +17,15 @@ from reelguard.ledger.lessons import TrialResult
 from reelguard.ledger.queue import LeaseLostError
 from reelguard.ledger.tasks import Task, Tasks
 from reelguard.storage.store import copy_in
-from reelguard.storage.uploads import upload_key
 from worker.detectors.shelf import Shelf
 from worker.examine import examine
 from worker.exhibiting.archive import make_archive
+from worker.monitor import Monitor
 from worker.runner import open_upload
 from worker.watchdog import Watchdog
 
 
-def run_task(task: Task, shelf: Shelf, installation: Installation) -> None:
+def run_task(task: Task, shelf: Shelf, monitor: Monitor, installation: Installation) -> None:
     tasks, stall = (
         Tasks(installation.database, installation.settings),
         installation.settings.stall_seconds,
@@ -36,9 +36,9 @@ def run_task(task: Task, shelf: Shelf, installation: Installation) -> None:
             # After a hang or a crash, its lease runs out and it is tried again.
             with Watchdog(task.job_id, stall, lambda _: tasks.heartbeat(task), lambda: None) as dog:
                 if task.kind == "exhibits":
-                    _make_exhibits(task, tasks, installation, dog)
+                    _make_exhibits(task, tasks, monitor, installation, dog)
                 else:
-                    _run_trial(task, tasks, installation, dog, shelf)
+                    _run_trial(task, tasks, monitor, installation, dog, shelf)
         except LeaseLostError:
             raise
         except OUTAGES as error:
@@ -50,10 +50,12 @@ def run_task(task: Task, shelf: Shelf, installation: Installation) -> None:
             tasks.end(task, None)
 
 
-def _make_exhibits(task: Task, tasks: Tasks, installation: Installation, dog: Watchdog) -> None:
+def _make_exhibits(
+    task: Task, tasks: Tasks, monitor: Monitor, installation: Installation, dog: Watchdog
+) -> None:
     jobs, key = Jobs(installation.database, task.tenant), exhibits_key(task.tenant, task.job_id)
     report = jobs.report(task.job_id)
-    with open_upload(installation, upload_key(task.tenant, task.job_id), dog) as video:
+    with open_upload(task, monitor, installation, dog) as video:
         archive = make_archive(video, report, partial(dog.pulse, 0))
     installation.store.require_room(len(archive))
     tasks.heartbeat(task)
@@ -65,7 +67,12 @@ def _make_exhibits(task: Task, tasks: Tasks, installation: Installation, dog: Wa
 
 
 def _run_trial(
-    task: Task, tasks: Tasks, installation: Installation, dog: Watchdog, shelf: Shelf
+    task: Task,
+    tasks: Tasks,
+    monitor: Monitor,
+    installation: Installation,
+    dog: Watchdog,
+    shelf: Shelf,
 ) -> None:
     catalogue, policy = tasks.trial_terms(task)
     job, fresh = Jobs(installation.database, task.tenant).get(task.job_id), None
@@ -74,7 +81,7 @@ def _run_trial(
     )
     if evidence is None:
         detectors = shelf.take(catalogue, partial(dog.pulse, 0))
-        with open_upload(installation, upload_key(task.tenant, task.job_id), dog) as video:
+        with open_upload(task, monitor, installation, dog) as video:
             evidence = fresh = examine(video, detectors, policy.scrutiny)
     result = TrialResult(verdict=judge(evidence, policy).verdict, score=bundle_score(evidence))
     tasks.end(task, result.model_dump(), fresh)

@@ -14,6 +14,8 @@ from reelguard.ledger.scheduling import TaskKind
 from reelguard.ledger.tasks import Tasks
 from reelguard.settings import Settings
 from worker.detectors.shelf import Shelf
+from worker.heap import Heap
+from worker.monitor import Monitor
 from worker.runner import run_job
 from worker.tasks import run_task
 
@@ -26,6 +28,7 @@ class Worker:
         database = self._installation.database
         self._queue, self._presence = Queue(database, settings), Presence(database)
         self._tasks, self._shelf = Tasks(database, settings), Shelf(self._installation)
+        self._monitor, self._heap = Monitor(settings), Heap()
         self._leaving = False
         # It is also what loads the models, before the first job has to wait for them.
         self.reporting = Chore("loading models", REPORT_SECONDS, self._report)
@@ -53,16 +56,20 @@ class Worker:
 
     def _run_job(self, worst: int) -> bool:
         if claim := self._queue.claim(self._name, worst):
-            run_job(claim, self._shelf, self._installation)
+            run_job(claim, self._shelf, self._monitor, self._installation)
+            self._heap.trim()
         return claim is not None
 
     def _run_task(self, kind: TaskKind | None) -> bool:
         if task := self._tasks.claim(self._name, kind):
-            run_task(task, self._shelf, self._installation)
+            run_task(task, self._shelf, self._monitor, self._installation)
+            self._heap.trim()
         return task is not None
 
     def _report(self) -> None:
-        self._load_models()
+        # A model that was activated meanwhile must not be loaded on a job's budget.
+        if not self._monitor.busy:
+            self._load_models()
         if not self._leaving:
             self._presence.report(self._name)
 

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
@@ -17,7 +18,6 @@ from reelguard.report import Report
 from reelguard.settings import Settings
 from reelguard.values import clock_time
 from worker.batch import examine_files
-from worker.detectors.loading import load_detectors
 
 _COLOURS = {"safe": "green", "review": "yellow", "flagged": "red", "unreadable": "magenta"}
 MOST_REASONS = 5
@@ -29,21 +29,20 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
     """Returns the exit status."""
     files = list(find_files(paths))
     out, err = Console(soft_wrap=True), Terminal()
-    examined = examine_files(
-        [path for path, _ in files], load_detectors(settings), policy.scrutiny, settings, err
-    )
+    examined = examine_files([path for path, _ in files], policy.scrutiny, settings, err)
     counts: Counter[str] = Counter()
-    for (path, named), found in zip(files, examined, strict=True):
-        result = found if isinstance(found, ReelguardError) else judge(found, policy)
-        if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
-            counts["skipped"] += 1
-            err.say(f"{'skipped':<11}{path}  {result.message}")
-            continue
-        counts[_word(result)] += 1
-        if as_json:
-            print(json.dumps({"file": str(path)} | _document(result)), flush=True)
-        else:
-            out.print(_summary(path, result))
+    with closing(examined):
+        for (path, named), found in zip(files, examined, strict=True):
+            result = found if isinstance(found, ReelguardError) else judge(found, policy)
+            if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
+                counts["skipped"] += 1
+                err.say(f"{'skipped':<11}{path}  {result.message}")
+                continue
+            counts[_word(result)] += 1
+            if as_json:
+                print(json.dumps({"file": str(path)} | _document(result)), flush=True)
+            else:
+                out.print(_summary(path, result))
 
     if counts.total() == counts["skipped"]:
         raise InvalidError("no_videos", f"No videos were found in {', '.join(map(str, paths))}.")

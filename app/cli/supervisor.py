@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import structlog
 
+from reelguard.budget import OVER_BUDGET_SIGNAL
 from reelguard.installation import Installation
 from reelguard.job import Failure
 from reelguard.ledger.presence import Presence
@@ -77,7 +78,9 @@ class Supervisor:
                 continue
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             message = f"The worker crashed while it had the file ({how})."
-            self._queue.release(worker.name, Failure(code="worker_crashed", message=message))
+            # The monitor that ended it fails its job, which must not be tried again meanwhile.
+            if status != -OVER_BUDGET_SIGNAL:
+                self._queue.release(worker.name, Failure(code="worker_crashed", message=message))
             self._presence.leave(worker.name)
             if time.monotonic() - worker.started > RESTART_SECONDS:
                 self._log.warning("worker replaced", worker=worker.name, cause=how)

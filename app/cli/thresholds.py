@@ -10,7 +10,6 @@ from reelguard.catalogue import Catalogue
 from reelguard.errors import InvalidError
 from reelguard.policy import BUILT_IN, Policy, as_toml, load_policy
 from reelguard.settings import Settings
-from worker.detectors.loading import load_detectors
 from worker.training.listing import classes_of, list_videos
 from worker.training.thresholds import Point, Sweep, Tuner, tuned_policy
 
@@ -54,7 +53,7 @@ def show_thresholds(data: Path, wish: Wish, as_json: bool) -> dict[str, object]:
     entries, terminal = list_videos(data), Terminal()
     if wish.recall:
         classes_of({entry.label for entry in entries})
-    tuner = Tuner(wish.base, wish.labels, load_detectors(wish.settings), wish.settings, terminal)
+    tuner = Tuner(wish.base, wish.labels, wish.settings, terminal)
     sweep = tuner.sweep(entries)
     figures: dict[str, object] = {"thresholds": sweep.model_dump(mode="json")}
     if not as_json:

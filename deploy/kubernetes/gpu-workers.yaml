@@ -14,6 +14,8 @@ spec:
       # A worker finishes its jobs on SIGTERM.
       terminationGracePeriodSeconds: 1800
       tolerations: [{ key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }]
+      # Gives the pod an init process, to reap the monitor that a replaced worker leaves.
+      shareProcessNamespace: true
       automountServiceAccountToken: false
       # A service named reelguard would otherwise set REELGUARD_PORT to a URL.
       enableServiceLinks: false

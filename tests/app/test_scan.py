@@ -2,12 +2,40 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 
+import numpy as np
+import psutil
 import pytest
 
 from tests.conftest import NO_FACES
-from tests.serving import REELGUARD, reelguard
+from tests.footage import film
+from tests.serving import REELGUARD, alive, eventually, reelguard, variables
+
+# Opening a file of one of these names does to the process what a bad file might.
+FAULTS = """
+import ctypes, os, resource, sys, time
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+faults = {
+    "crash": lambda: ctypes.string_at(0),
+    "hang": lambda: time.sleep(600),
+    "spin": lambda: sum(range(10**15)),
+    "hog": lambda: (b"x" * 2**29, time.sleep(600)),
+}
+def on_open(event, arguments):
+    if event == "open" and (fault := faults.get(os.path.basename(str(arguments[0])))):
+        fault()
+sys.addaudithook(on_open)
+"""
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    """Makes an environment with those faults and the given settings."""
+    (tmp_path / "sitecustomize.py").write_text(FAULTS)
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    return lambda **settings: os.environ | variables(settings | {"PYTHONPATH": path})
 
 
 @pytest.fixture
@@ -39,6 +67,64 @@ def test_unreadable_file_exits_3_and_does_not_stop_the_rest(with_face, policy, t
     gone, text, face = lines(run)
     assert (gone["error"]["code"], text["error"]["code"]) == ("cannot_open", "not_a_video")
     assert (run.returncode, face["verdict"]) == (3, "flagged")
+
+
+def test_file_that_brings_down_its_process_costs_no_other(faulty, faceless, with_face, policy):
+    files = ["crash", faceless, "crash", "hog", "hang", "crash", with_face]
+    settings = faulty(workers=1, stall_seconds=4, max_job_memory_bytes="300MiB")
+    run = reelguard("scan", *files, "--policy", policy, "--json", env=settings)
+    assert [line["file"] for line in lines(run)] == list(map(str, files))
+    assert [line.get("verdict") or line["error"]["code"] for line in lines(run)] == [
+        *("worker_crashed", "safe", "worker_crashed", "too_much_memory", "worker_hung"),
+        *("worker_crashed", "flagged"),
+    ]
+    assert "Segmentation fault" in lines(run)[0]["error"]["message"]
+    assert (run.returncode, run.stderr) == (3, "")
+
+
+@pytest.mark.parametrize("setting", ["max_cpu_seconds", "lease_seconds", "stall_seconds"])
+def test_endless_native_call_is_ended_by_whichever_limit_comes_first(faulty, setting):
+    (line,) = lines(reelguard("scan", "spin", "--json", env=faulty(**{setting: 1})))
+    assert line["error"]["code"] == "too_much_work"
+    assert f"REELGUARD_{setting.upper()})" in line["error"]["message"]
+
+
+def test_cpu_time_is_earned_by_what_has_been_read(long_video):
+    def scanned(**settings):
+        environment = os.environ | variables({"max_cpu_seconds": 1} | settings)
+        return lines(reelguard("scan", long_video, "--json", env=environment))[0]
+
+    assert scanned()["verdict"] == "safe"
+    error = scanned(max_cpu_seconds=0.2, max_cpu_seconds_per_megabyte=0.001)["error"]
+    assert error["code"] == "too_much_work"
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_stopped_scan_leaves_no_process(faulty, faceless, long_video, how):
+    # Ctrl-C reaches the whole group, and must stop even a process that is stuck.
+    busy, send = ("spin", os.killpg) if how == signal.SIGINT else (long_video, os.kill)
+    command = [REELGUARD, "scan", "--json", faceless, *[busy] * 20]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=faulty(workers=1), process_group=0, **pipes) as process:
+        process.stdout.readline()
+        children = psutil.Process(process.pid).children()
+        send(process.pid, how)
+        assert process.communicate(timeout=20) == (b"", b"")
+    assert len(children) == 2
+    eventually(lambda: not any(map(alive, children)), 5)
+
+
+def test_memory_that_a_large_file_took_is_given_back(tmp_path, faulty):
+    def grey(time):
+        return np.full((4320, 7680, 3), 100 * time, np.uint8)
+
+    large = film(tmp_path / "8k.mp4", grey, seconds=2, rate=4, options={"preset": "ultrafast"})
+    command = [REELGUARD, "scan", "--json", large, "hang"]
+    with subprocess.Popen(command, env=faulty(threads=8), stdout=subprocess.PIPE) as process:
+        assert json.loads(process.stdout.readline())["verdict"] == "safe"
+        sizes = [child.memory_info().rss for child in psutil.Process(process.pid).children()]
+        process.send_signal(signal.SIGINT)
+    assert max(sizes) < 600 * 2**20
 
 
 def test_usage_errors_exit_2(faceless, tmp_path):

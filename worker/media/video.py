@@ -120,6 +120,12 @@ class Video:
         )
 
     @property
+    def read_so_far(self) -> tuple[float, float]:
+        """Seconds of its longest track, and the share of its bytes. Any thread may ask."""
+        lengths = [part.clock.end - part.clock.start for part in self._parts]
+        return max([0, *lengths]), self._source.progress
+
+    @property
     def first_track(self) -> int:
         """The number of the one that a player prefers."""
         return next((track.number for track in self._source.tracks), 0)

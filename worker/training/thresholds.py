@@ -12,7 +12,6 @@ from reelguard.segments import JOIN_WITHIN, find_segments
 from reelguard.settings import Settings
 from reelguard.values import Rounded, Value
 from worker.batch import examine_files
-from worker.detectors.detector import Detector
 from worker.reporter import Reporter
 from worker.training.listing import Entry
 
@@ -52,7 +51,6 @@ class _Tried:
 class Tuner:
     base: Policy
     labels: tuple[str, ...]
-    detectors: Sequence[Detector]
     settings: Settings
     reporter: Reporter
 
@@ -93,7 +91,7 @@ class Tuner:
         self, entries: Sequence[Entry], scrutiny: Scrutiny, thresholds: Sequence[float]
     ) -> Iterator[_Tried]:
         paths, policies = [e.path for e in entries], {t: self._policy(t) for t in thresholds}
-        results = examine_files(paths, self.detectors, scrutiny, self.settings, self.reporter)
+        results = examine_files(paths, scrutiny, self.settings, self.reporter)
         for entry, found in zip(entries, results, strict=True):
             if isinstance(found, ReelguardError):
                 self._unreadable[ascii(str(entry.path))[1:-1]] = found.message
