@@ -15,12 +15,14 @@ from worker.media.decoder import Decoder, copy_context
 
 @contextmanager
 def promise_only():
-    """With no extra looks, windows or second looks."""
+    """With no extra looks, windows, disguises undone or second looks."""
     changes = {
         "worker.media.planning._around_large_packets": lambda frames: (),
         "worker.media.scouting.Scout.sift": lambda scout, picks: picks,
         "worker.detectors.seeing.find_windows": lambda *_: [],
         "worker.detectors.seeing.find_tiles": lambda *_: [],
+        "worker.detectors.seeing.find_rectangles": lambda pixels: [],
+        "worker.detectors.disguises.signs_in": lambda pixels: [],
         "worker.detectors.seeing.without_bars": lambda pixels: WHOLE_PICTURE,
     }
     with ExitStack() as stack:

@@ -89,7 +89,7 @@ def make_inserts(people: Path, folder: Path, seed: int, encoding: str, slides: b
 
         encode(path, picture, SLOT * len(slots), rate=RATE, **how)
         truth.write_text(json.dumps([asdict(s.insert(SLOT * n)) for n, s in enumerate(slots)]))
-        _frames.cache_clear()
+        frames_of.cache_clear()
     return path, [Insert(**insert) for insert in json.loads(truth.read_text())]
 
 
@@ -109,13 +109,13 @@ class _Slot:
         return Insert(self._kind, start, start + KINDS[self._kind] / RATE)
 
     def picture(self, frame, played):
-        ground = _frames(self._people, self._ground, self._size, 8 * RATE, fitted=False)
+        ground = frames_of(self._people, self._ground, self._size, 8 * RATE, fitted=False)
         # There and back, so that the only cuts are where the footage changes.
         pixels = ground[len(ground) - 1 - abs(played % (2 * len(ground) - 2) - len(ground) + 1)]
         at, length = frame - self._first, KINDS[self._kind]
         if not 0 <= at < length or (self._kind == "alternating" and at % 2):
             return pixels
-        face = _frames(self._people, self._face, self._shape, 60, fitted=True)[at]
+        face = frames_of(self._people, self._face, self._shape, 60, fitted=True)[at]
         share = min(1, 2.5 * min(at + 1, length - at) / length) if self._kind == "fade" else 1
         (left, top), (width, height), pixels = self._corner, self._shape, pixels.copy()
         under = pixels[top : top + height, left : left + width]
@@ -124,7 +124,7 @@ class _Slot:
 
 
 @cache
-def _frames(people, name, size, count, fitted):
+def frames_of(people, name, size, count, fitted):
     with av.open(str(next(people.glob(f"{name}.*")))) as container:
         return [_sized(frame, size, fitted) for frame in islice(container.decode(video=0), count)]
 

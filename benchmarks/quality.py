@@ -1,9 +1,11 @@
 """What Reelguard finds, and how often it cries wolf, beside NudeNet at one frame a second.
 
-Usage: python benchmarks/quality.py [PEOPLE] [--seeds 2 3] [--through scan|api] [--work FOLDER]
+Usage: python benchmarks/quality.py [PEOPLE] [--only KIND ...] [--seeds 2 3] [--tuning]
+                                    [--through scan|api] [--work FOLDER]
 
 PEOPLE is the folder of harmless clips. A face stands in for what a policy forbids, at the default
-policy's thresholds. Each seed makes other videos; 0 and 1 were tuned on.
+policy's thresholds. Each seed makes other videos; 0 and 1 were tuned on. Small and disguised
+faces come from held-out clips and encoder settings, unless `--tuning` is given.
 It needs ffmpeg on PATH.
 """
 
@@ -18,14 +20,15 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from benchmarks.concealed import make_concealed
 from benchmarks.inserts import ENCODINGS, make_hour, make_inserts
 from benchmarks.peers import nudenet, opencv_loop
-from reelguard.policy import DEFAULT_FLAG_AT, DEFAULT_REVIEW_AT, Policy, Rule, as_toml, load_policy
+from reelguard.policy import Policy, Rule, as_toml, load_policy
 from reelguard.report import Report
 from tests.serving import REELGUARD, Server
 
 NO_FACES = Policy(name="no-faces", rules=[Rule(labels=["face_female", "face_male"])])
-DEFAULT = load_policy("default")
+BUILT_IN = [load_policy("default"), load_policy("strict")]
 EDGE = 0.25
 ROWS = {
     "1 s": ("full-frame insert of 1 s", "100%"),
@@ -35,12 +38,23 @@ ROWS = {
     "alternating": ("on every other frame, for 1.5 s", ""),
     "window": ("2 s at a sixth of the width, on slides", "90%"),
     "edges": (f"start and end within {EDGE} s, of those found", "100%"),
+    "inset": ("3 s at a sixth of the width, on moving footage", "90%"),
+    "handwritten": ("2 s at a sixth of the width, on handwriting, found and placed", "95%"),
+    "thumbnails": ("one photo in a still page of thumbnails", ""),
+    "screenshot": ("one photo in a long screenshot", ""),
+    "stretched": ("stretched 2 to 3.5 times, for 3 s", ""),
+    "inverted": ("in inverted colours, for 3 s", ""),
+    "lines": ("behind thin lines, for 3 s", ""),
 }
+# How many files are made of each kind.
+CONCEALED = {"inset": 60, "handwritten": 40, "thumbnails": 20, "screenshot": 20}
+CONCEALED |= {"stretched": 20, "inverted": 20, "lines": 20}
+KINDS = ["inserts", *CONCEALED, "clips", "hour", "pictures"]
 
 
 def through_scan(paths, policy, work):
     (work / "policy.toml").write_text(as_toml(policy))
-    name = "default" if policy is DEFAULT else work / "policy.toml"
+    name = policy.name if policy in BUILT_IN else work / "policy.toml"
     run = subprocess.run(
         [REELGUARD, "scan", "--json", "--policy", name, *paths], stdout=subprocess.PIPE
     )
@@ -58,33 +72,46 @@ def through_api(paths, policy, work):
 
 
 def peer_scores(detector, path, policy):
-    """The time and highest score of each frame that it looks at."""
+    """The time of each frame that it looks at, and the labels and scores that the policy holds."""
+    levels = policy.scrutiny.second_look_from
     return [
-        (time, max([0, *(d["score"] for d in found if d["class"].lower() in policy.labels)]))
+        (
+            time,
+            [
+                (d["class"].lower(), d["score"])
+                for d in found
+                if d["score"] >= levels.get(d["class"].lower(), 2)
+            ],
+        )
         for time, found in opencv_loop(detector, path)
     ]
 
 
 def peer_spans(scores):
     spans = []
-    for time in (time for time, score in scores if score >= DEFAULT_REVIEW_AT):
+    for time in (time for time, held in scores if held):
         start = spans.pop()[0] if spans and time - spans[-1][1] < 1.1 else time
         spans.append((start, time + 0.03))
     return spans
 
 
-def peer_verdict(scores):
-    top = max((score for _, score in scores), default=0)
-    return "flagged" if top >= DEFAULT_FLAG_AT else "review" if top >= DEFAULT_REVIEW_AT else "safe"
+def peer_verdict(scores, policy):
+    held = [match for _, matches in scores for match in matches]
+    return (
+        "flagged" if any(policy.flags(*match) for match in held) else "review" if held else "safe"
+    )
 
 
 def count(results, path, inserts, spans):
     for insert in inserts:
         hits = [(a, b) for a, b in spans if a < insert.end + 0.01 and b > insert.start - 0.01]
-        results[insert.kind].append((bool(hits), path, insert))
+        placed = bool(hits) and (
+            max(abs(min(hits)[0] - insert.start), abs(max(b for _, b in hits) - insert.end)) <= EDGE
+        )
+        found = placed if insert.kind == "handwritten" else bool(hits)
+        results[insert.kind].append((found, path, insert))
         if hits and insert.kind in ("1 s", "0.2 s", "one frame", "window"):
-            errors = min(hits)[0] - insert.start, max(b for _, b in hits) - insert.end
-            results["edges"].append((max(map(abs, errors)) <= EDGE, path, insert))
+            results["edges"].append((placed, path, insert))
 
 
 def share(results):
@@ -104,7 +131,8 @@ def main():
     parser.add_argument("--through", choices=["scan", "api"], default="scan")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/reelguard/quality")
     parser.add_argument("--no-peer", action="store_true")
-    parser.add_argument("--inserts-only", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--tuning", action="store_true")
     arguments = parser.parse_args()
     people, work = arguments.people, arguments.work
     work.mkdir(parents=True, exist_ok=True)
@@ -112,30 +140,44 @@ def main():
 
     os.environ["SVT_LOG"] = "1"
     with ProcessPoolExecutor() as pool:
-        making = partial(make_inserts, people, work)
-        made = dict(
-            pool.map(making, *zip(*product(arguments.seeds, ENCODINGS, (False, True)), strict=True))
-        )
+        jobs = [
+            pool.submit(make_inserts, people, work, *how)
+            for how in product(arguments.seeds, ENCODINGS, (False, True))
+            if "inserts" in arguments.only
+        ]
+        jobs += [
+            pool.submit(make_concealed, people, work, not arguments.tuning, kind, number)
+            for kind in arguments.only
+            for number in range(CONCEALED.get(kind, 0))
+        ]
+        made = dict(job.result() for job in jobs)
     ours, theirs = defaultdict(list), defaultdict(list)
     peer = None if arguments.no_peer else partial(peer_scores, nudenet())
-    for (path, inserts), report in zip(made.items(), judge(list(made), NO_FACES), strict=True):
+    reports = judge(list(made), NO_FACES) if made else []
+    for (path, inserts), report in zip(made.items(), reports, strict=True):
         count(ours, path, inserts, [(s.start, s.end) for s in report.segments])
         if peer:
             count(theirs, path, inserts, peer_spans(peer(path, NO_FACES)))
 
     print("| | target | Reelguard | NudeNet, one frame a second |\n" + "| --- " * 4 + "|")
     for kind, (name, target) in ROWS.items():
-        print(f"| {name} | {target} | {share(ours[kind])} | {share(theirs[kind])} |", flush=True)
-    if not arguments.inserts_only:
-        clips = sorted(people.iterdir())
-        for name, target, paths in (
-            (f"{len(clips)} harmless clips", "0 flagged, 2 review", clips),
-            ("an hour of lectures, screens and talking heads", "safe", [make_hour(people, work)]),
-        ):
-            shape = tally if len(paths) > 1 else "".join
-            verdicts = shape([report.verdict for report in judge(paths, DEFAULT)])
-            others = shape([peer_verdict(peer(path, DEFAULT)) for path in paths]) if peer else "-"
-            print(f"| {name} | {target} | {verdicts} | {others} |", flush=True)
+        if ours[kind]:
+            print(
+                f"| {name} | {target} | {share(ours[kind])} | {share(theirs[kind])} |", flush=True
+            )
+    harmless = {
+        "clips": lambda: sorted(people.iterdir()),
+        "hour": lambda: [make_hour(people, work)],
+        "pictures": lambda: sorted((people.parent / "pictures" / "other").iterdir()),
+    }
+    for kind, policy in product((k for k in harmless if k in arguments.only), BUILT_IN):
+        paths = harmless[kind]()
+        verdicts = tally([report.verdict for report in judge(paths, policy)])
+        others = tally([peer_verdict(peer(p, policy), policy) for p in paths]) if peer else "-"
+        print(
+            f"| harmless {kind} ({len(paths)}), `{policy.name}` | | {verdicts} | {others} |",
+            flush=True,
+        )
     for kind, results in ours.items():
         for _, path, insert in (result for result in results if not result[0]):
             print(f"missed: {kind}, {path.name}, {insert}", file=sys.stderr)

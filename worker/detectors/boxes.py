@@ -22,6 +22,10 @@ def share_inside(box: Box, other: Box) -> float:
     return max(width, 0) * max(height, 0) / max(box[2] * box[3], 1e-9)
 
 
+def is_much_like(box: Box, other: Box) -> bool:
+    return min(share_inside(box, other), share_inside(other, box)) > 0.6
+
+
 def is_cut_by(box: Box, region: Box) -> bool:
     """Whether it reaches an edge of the region that is not the picture's."""
     return any(
@@ -44,3 +48,10 @@ def square_around(box: Box, side: float, pixels: Pixels) -> Box:
     width, height = (min(1, side * max(rows, columns) / length) for length in (columns, rows))
     left = min(max(box[0] + (box[2] - width) / 2, 0), 1 - width)
     return left, min(max(box[1] + (box[3] - height) / 2, 0), 1 - height), width, height
+
+
+def with_margin(box: Box, margin: float, pixels: Pixels) -> Box:
+    """`margin` is a fraction of the picture's longer side. It is cut to fit."""
+    down, across = (margin * max(pixels.shape[:2]) / length for length in pixels.shape[:2])
+    left, top = max(box[0] - across, 0), max(box[1] - down, 0)
+    return left, top, min(box[0] + box[2] + across, 1) - left, min(box[1] + box[3] + down, 1) - top

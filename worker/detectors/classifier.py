@@ -15,6 +15,8 @@ from worker.runtimes.network import Network, uses_cuda
 
 
 class ClassifierDetector:
+    has_boxes = False
+
     def __init__(self, folder: Path, manifest: Classifier, settings: Settings) -> None:
         self.name, self.labels, self.model = manifest.name, manifest.labels, manifest.model
         # The view's shorter side must not be scaled up much, and 16:9 is the usual shape.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -15,7 +16,8 @@ from worker.media.display import Pixels
 from worker.runtimes.cpu import CpuNetwork, take_rgb_bytes
 
 # A network compiled for one size is a third faster, so pictures are padded to a few.
-SIDES, SMALL_SIDE = (192, 256, 320), 160
+SIDES = (192, 256, 320)
+SMALL_SHAPES = ((160, 160), (128, 192), (192, 128))
 USUAL_SHAPE = (192, 320)
 SAME_OBJECT = 0.45
 MOST_PER_LABEL = 5
@@ -25,6 +27,7 @@ class NudityDetector:
     name = "nudity"
     labels: tuple[str, ...] = NUDITY_LABELS
     size = 320
+    has_boxes = True
 
     def __init__(self, settings: Settings) -> None:
         self.model, self._settings = nudenet_model(), settings
@@ -39,9 +42,8 @@ class NudityDetector:
     def detect(self, pixels: Pixels, floor: float) -> tuple[Detection, ...]:
         height, width = pixels.shape[:2]
         # Its makers pad to a square, which is nearly twice the work on a wide picture.
-        rows, columns = (next(side for side in SIDES if side >= n) for n in (height, width))
-        if max(height, width) <= SMALL_SIDE:
-            rows = columns = SMALL_SIDE
+        shapes = (*SMALL_SHAPES, *product(SIDES, SIDES))
+        rows, columns = next(shape for shape in shapes if height <= shape[0] and width <= shape[1])
         padded = np.zeros((1, rows, columns, 3), np.uint8)
         padded[0, :height, :width] = pixels
         idle = self._idle.setdefault((rows, columns), [])

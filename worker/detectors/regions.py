@@ -9,7 +9,15 @@ from cv2.typing import MatLike as Mask
 from numpy.typing import NDArray
 
 from reelguard.values import WHOLE_PICTURE, Box
-from worker.detectors.boxes import longer_side, part_of, share_inside, square_around
+from worker.detectors.boxes import (
+    is_much_like,
+    longer_side,
+    part_of,
+    share_inside,
+    square_around,
+    with_margin,
+)
+from worker.detectors.rectangles import Rectangle, find_rectangles
 from worker.media.change import changes
 from worker.media.display import Pixels
 
@@ -20,6 +28,11 @@ MOST_WINDOWS = 4
 # Three each way overlap by a sixth, so that one of them holds any window of that size whole.
 TILE = 4 / 9
 NEW_SHARE = 0.25
+# What the likeliest rectangle must score to get a window, and what the next ones must.
+INSET_SCORES, INSET_MARGIN = (0.76, 0.86, 0.96), 0.008
+# A picture with this many clear rectangles is a page of thumbnails, and gets five tiles each way.
+MIN_THUMBNAILS, MIN_THUMBNAIL_OUTLINE = 6, 0.72
+FINE_TILE = 0.28
 # In levels of 255.
 BLACK, CHANGED = 12, 14
 # On a slide or a screen two colours cover the first share, and its background's each the second.
@@ -60,6 +73,23 @@ def find_windows(pixels: Pixels, before: Pixels | None, kept: list[Box]) -> list
     return windows[:MOST_WINDOWS]
 
 
+def find_insets(
+    pixels: Pixels, rectangles: list[Rectangle], known: list[Box], clear: list[Box]
+) -> list[Box]:
+    """Close-fitting windows on the likeliest rectangles, but for those known, or in a clear one."""
+    new = [
+        (rectangle.score, with_margin(rectangle.box, INSET_MARGIN, pixels))
+        for rectangle in rectangles
+        if not any(is_much_like(rectangle.box, box) for box in known)
+        and not any(share_inside(rectangle.box, box) > 0.8 for box in clear)
+    ]
+    return [box for (score, box), least in zip(new, INSET_SCORES, strict=False) if score >= least]
+
+
+def is_gallery(rectangles: list[Rectangle]) -> bool:
+    return sum(each.outline >= MIN_THUMBNAIL_OUTLINE for each in rectangles) >= MIN_THUMBNAILS
+
+
 def find_tiles(pixels: Pixels, searched: Pixels | None, windows: list[Box]) -> list[Box]:
     """Of a new picture that holds still: where it has more than text that no window shows."""
     if searched is not None and searched.shape == pixels.shape:
@@ -67,14 +97,19 @@ def find_tiles(pixels: Pixels, searched: Pixels | None, windows: list[Box]) -> l
         changed = _above(changes(searched, pixels), CHANGED)
         if cv2.countNonZero(changed) < NEW_SHARE * changed.size:
             return []
+    if is_gallery(find_rectangles(pixels)):
+        return _tiles(FINE_TILE, 5)
     mask = cast(Pixels, _foreground(pixels, _colour_shares(pixels) < BACKGROUND_SHARE))
     for window in windows:
         if longer_side(window, pixels) <= TILE:
             part_of(mask, window)[:] = 0
-    corners = np.linspace(0, 1 - TILE, 3).tolist()
-    tiles = [(left, top, TILE, TILE) for top in corners for left in corners]
     least = (2 * LEAST_SIDE * max(pixels.shape)) ** 2
-    return [tile for tile in tiles if np.count_nonzero(part_of(mask, tile)) >= least]
+    return [tile for tile in _tiles(TILE, 3) if np.count_nonzero(part_of(mask, tile)) >= least]
+
+
+def _tiles(side: float, each_way: int) -> list[Box]:
+    corners = np.linspace(0, 1 - side, each_way).tolist()
+    return [(left, top, side, side) for top in corners for left in corners]
 
 
 def serves(window: Box, content: Box, own: Box) -> bool:
@@ -104,14 +139,18 @@ def _blobs(mask: Mask, pixels: Pixels, least_filled: float) -> Iterator[Box]:
     """Those of a window's size that aren't one flat colour, the most varied first."""
     height, width = pixels.shape[:2]
     found = []
-    for left, top, across, down, area in cv2.connectedComponentsWithStats(mask)[2][1:].tolist():
+    # Outlines are several times quicker than OpenCV's statistics of components.
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    labels = cv2.connectedComponents(mask)[1]
+    for number, outline in enumerate(outlines):
+        left, top, across, down = cv2.boundingRect(outline)
         box = left / width, top / height, across / width, down / height
-        sides = min(across, down) / max(width, height), longer_side(box, pixels)
-        if (
-            sides[0] >= LEAST_SIDE
-            and sides[1] <= MOST_SIDE
-            and area >= least_filled * across * down
-        ):
+        sides = min(across, down) / max(width, height), max(across, down) / max(width, height)
+        is_hole = nesting[0, number, 3] >= 0
+        if is_hole or sides[0] < LEAST_SIDE or sides[1] > MOST_SIDE:
+            continue
+        label = labels[outline[0, 0, 1], outline[0, 0, 0]]
+        if np.mean(labels[top : top + down, left : left + across] == label) >= least_filled:
             colours = (part_of(pixels, box) >> 4).astype(int) @ (256, 16, 1)
             found.append((np.count_nonzero(np.bincount(colours.ravel())), box))
     return (box for colours, box in sorted(found, reverse=True) if colours > 4)

@@ -1,25 +1,33 @@
 """A look's frame, kept so that a detector can look closer without decoding it again."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import av
 
-from reelguard.values import Box
+from reelguard.values import WHOLE_PICTURE, Box
 from worker.media.display import Display, Orientation, Pixels
-from worker.media.rendering import render
+from worker.media.rendering import Layer, scale
 
 # What one stretch may keep. Past the first, frames are kept reduced; past the second, as views.
 WHOLE_BYTES, MOST_BYTES = 32 * 2**20, 80 * 2**20
-REDUCED, SMALLEST = 960, 320
+# The longer side of a reduced 16:9 frame. The first of a stretch may be a still, so it keeps more.
+FIRST, REDUCED, SMALLEST = 2560, 960, 320
 
 
 @dataclass(frozen=True)
 class Detail:
     frame: av.VideoFrame
     display: Display
+    layer: Layer = "usual"
 
-    def render(self, size: int, region: Box) -> Pixels:
-        return render(self.frame, self.display, size, region)
+    @classmethod
+    def of_pixels(cls, pixels: Pixels) -> Self:
+        return cls(av.VideoFrame.from_ndarray(pixels), Display(Orientation(), 1))
+
+    def render(self, size: int, region: Box = WHOLE_PICTURE) -> Pixels:
+        return scale(self.frame, self.display, size, region).picture(self.layer)
 
     @property
     def bytes(self) -> int:
@@ -27,8 +35,10 @@ class Detail:
 
     def within(self, kept_bytes: int) -> "Detail":
         """This one, or a smaller copy if its stretch has already kept too much."""
-        size = REDUCED if kept_bytes < MOST_BYTES else SMALLEST
-        if kept_bytes + self.bytes <= WHOLE_BYTES or self.bytes <= 2 * size**2:
+        side = FIRST if not kept_bytes else REDUCED if kept_bytes < MOST_BYTES else SMALLEST
+        if kept_bytes + self.bytes <= WHOLE_BYTES or self.bytes <= 2 * side**2:
             return self
-        pixels = render(self.frame, self.display, size)
-        return Detail(av.VideoFrame.from_ndarray(pixels), Display(Orientation(), 1))
+        # A long picture keeps as many pixels as a usual one.
+        shorter, longer = sorted(self.display.size(self.frame))
+        times = math.sqrt(min(max(longer / shorter * 9 / 16, 1), 16))
+        return self.of_pixels(self.render(round(side * times)))

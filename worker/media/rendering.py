@@ -1,7 +1,9 @@
 """From a decoded frame to the small upright RGB picture that a network sees."""
 
 import threading
-from typing import Any, cast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, cast
 
 import av
 import av.filter
@@ -12,13 +14,51 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from reelguard.values import WHOLE_PICTURE, Box
-from worker.media.display import Display, Pixels
+from worker.media.change import TOLERANCE
+from worker.media.display import Display, Orientation, Pixels
 from worker.media.hdr import HDR_TRANSFERS, tone_map
 
 # FFmpeg's numbers for the colour matrices that its scaler converts.
 _KNOWN_MATRICES = (0, 1, 4, 5, 6, 7, 9)
 # A scaler is not for two threads at once.
 _local = threading.local()
+# In levels of 255. Two fields of one picture differ this much along a sharp edge.
+SAME_FIELDS = 24
+
+# What a frame can show besides its usual picture, depending on the player or the page behind it.
+Layer = Literal["usual", "second field", "light alpha", "dark alpha"]
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A frame at its new size, with both of its fields and its alpha."""
+
+    samples: NDArray[Any]
+    fields: int
+    transfer: int
+    orientation: Orientation
+
+    def picture(self, layer: Layer = "usual") -> Pixels:
+        pixels = self.samples[int(layer == "second field") :: self.fields]
+        if layer in ("light alpha", "dark alpha"):
+            alpha = pixels[..., 3] if layer == "light alpha" else 255 - pixels[..., 3]
+            pixels = cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB)
+        elif self.transfer in HDR_TRANSFERS:
+            pixels = tone_map(pixels, self.transfer)
+        elif pixels.shape[2] == 4:
+            pixels = _flatten(pixels)
+        return self.orientation.apply(pixels)
+
+    def other_layers(self) -> Iterator[Layer]:
+        """Those that hold a picture of their own."""
+        if self.fields == 2:
+            # Blurred, since the fields of one picture are a line apart.
+            first, second = self.picture(), self.picture("second field")
+            blurred = (cv2.blur(field, (17, 17)) for field in (first, second))
+            if cv2.absdiff(*blurred).max() > SAME_FIELDS:
+                yield "second field"
+        if self.samples.shape[2] == 4 and np.ptp(self.samples[..., 3]) > TOLERANCE:
+            yield from ("light alpha", "dark alpha")
 
 
 def render(
@@ -28,6 +68,16 @@ def render(
     region: Box = WHOLE_PICTURE,
     quick: bool = False,
 ) -> Pixels:
+    return scale(frame, display, size, region, quick).picture()
+
+
+def scale(
+    frame: av.VideoFrame,
+    display: Display,
+    size: int,
+    region: Box = WHOLE_PICTURE,
+    quick: bool = False,
+) -> Scaled:
     """The region as displayed, with `size` pixels on its longer side.
 
     `quick` is as good a picture, but not to the last bit the one that bundles were trained on.
@@ -52,17 +102,12 @@ def render(
         interpolation="AREA",
         threads=1,
     )
-    pixels = scaled.to_ndarray()[::fields]
-    if hdr:
-        pixels = tone_map(pixels, frame.color_trc)
-    elif alpha:
-        pixels = _flatten(cast(Pixels, pixels))
-    return display.orientation.apply(cast(Pixels, pixels))
+    return Scaled(scaled.to_ndarray(), fields, frame.color_trc, display.orientation)
 
 
 def fit(width: int, height: int, size: int) -> tuple[int, int]:
-    scale = size / max(width, height)
-    return max(2, round(width * scale)), max(2, round(height * scale))
+    factor = size / max(width, height)
+    return max(2, round(width * factor)), max(2, round(height * factor))
 
 
 def _halved(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
@@ -90,6 +135,10 @@ def _crop(frame: av.VideoFrame, region: Box) -> av.VideoFrame:
         round(x * n) for x, n in zip(region, (frame.width, frame.height) * 2, strict=True)
     )
     width, height = min(max(width, 4), frame.width), min(max(height, 4), frame.height)
+    if frame.interlaced_frame:
+        # Or the fields would swap, in brightness or in colour.
+        top, height = min(top, frame.height - height) // 4 * 4, max(height // 4 * 4, 4)
+        height = min(height, frame.height)
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add(

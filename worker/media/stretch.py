@@ -1,7 +1,7 @@
 """What detectors ask of a video, and what they are given."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -87,6 +87,8 @@ class Look:
     """Kept for a detector that takes looks, or at the peak of an excerpt."""
     extra: bool = False
     """The promise didn't need it: its picture is unlike the looks around it."""
+    others: Mapping[str, "Look"] = field(default_factory=dict)
+    """What else a player may show of this frame: its second field, its alpha, its stored shape."""
 
     def closer(self, size: int, region: Box) -> Pixels:
         assert self.detail
