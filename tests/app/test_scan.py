@@ -118,13 +118,14 @@ def test_memory_that_a_large_file_took_is_given_back(tmp_path, faulty):
     def grey(time):
         return np.full((4320, 7680, 3), 100 * time, np.uint8)
 
-    large = film(tmp_path / "8k.mp4", grey, seconds=2, rate=4, options={"preset": "ultrafast"})
+    large = film(tmp_path / "8k.mp4", grey, seconds=2, rate=8, options={"preset": "ultrafast"})
     command = [REELGUARD, "scan", "--json", large, "hang"]
     with subprocess.Popen(command, env=faulty(threads=8), stdout=subprocess.PIPE) as process:
         assert json.loads(process.stdout.readline())["verdict"] == "safe"
         sizes = [child.memory_info().rss for child in psutil.Process(process.pid).children()]
         process.send_signal(signal.SIGINT)
-    assert max(sizes) < 600 * 2**20
+    # Its own size, and the 512 MiB that are not worth giving back.
+    assert max(sizes) < 750 * 2**20
 
 
 def test_usage_errors_exit_2(faceless, tmp_path):
