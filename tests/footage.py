@@ -1,11 +1,13 @@
 """Harmless test videos: faceless footage, with a public-domain portrait where a test wants one."""
 
 from functools import cache
+from io import BytesIO
 
 import av
 import cv2
 import numpy as np
 import skimage.data
+from PIL import Image
 
 from examples.filming import encode
 
@@ -113,3 +115,21 @@ def set_edits(path, *edits):
         data[position : position + 4] = size.to_bytes(4)
     path.write_bytes(data)
     return path
+
+
+def encoded(pixels, kind, *more, **options):
+    """An image file. `more` are further frames or pages."""
+    first, *rest = (Image.fromarray(each) for each in (pixels, *more))
+    file = BytesIO()
+    first.save(file, kind, **options | ({"save_all": True, "append_images": rest} if rest else {}))
+    return file.getvalue()
+
+
+def box(kind, *contents):
+    """Of an MP4."""
+    return (8 + sum(map(len, contents))).to_bytes(4) + kind + b"".join(contents)
+
+
+def written(folder, *contents):
+    (folder / "file").write_bytes(b"".join(contents))
+    return folder / "file"

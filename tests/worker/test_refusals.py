@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from reelguard.errors import ReelguardError
-from tests.footage import film, scene
+from tests.footage import encoded, film, scene, written
 
 
 def refusal(scan, path, **settings):
@@ -95,8 +95,41 @@ def test_second_track_with_no_decoder_is_never_safe(scan, tmp_path):
     ]
 
 
-def test_encrypted_video_says_so(scan, tmp_path):
-    keys = {"encryption_key": "ab" * 16, "encryption_kid": "cd" * 16}
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("JPEG2000", "JPEG 2000"), *((x, x) for x in ("TGA", "ICO", "PPM", "PCX", "QOI", "DDS", "EPS"))],
+)
+def test_image_format_that_is_not_read_is_named(scan, tmp_path, kind, name):
+    error = refusal(scan, written(tmp_path, encoded(scene()[:64, :64], kind)))
+    assert (error.code, name in error.message) == ("unsupported_codec", True)
+
+
+def test_photoshop_file_is_not_taken_for_its_preview(scan, tmp_path):
+    path = written(tmp_path, b"8BPS\0\1", bytes(30), encoded(scene(), "JPEG") * 3)
+    assert "PSD" in refusal(scan, path).message
+
+
+def test_mp4_whose_keys_are_not_in_its_packets_is_encrypted_too(scan, tmp_path, faceless):
+    head, _, tail = faceless.read_bytes().rpartition(b"avc1")
+    assert refusal(scan, written(tmp_path, head, b"encv", tail)).code == "encrypted"
+
+
+def test_encrypted_webm_says_so(scan, tmp_path):
+    """The track's name makes way for content encodings of the same length."""
+    encodings = b"\x6d\x80\x8d\x62\x40\x8a\x50\x33\x81\1\x50\x35\x83\x47\xe2\x80"
+    path = film(
+        tmp_path / "v.webm",
+        seconds=1,
+        codec="libvpx",
+        prepare=lambda stream: stream.metadata.update(title="x" * 13),
+    )
+    data = path.read_bytes().replace(b"\x53\x6e\x8d" + b"x" * 13, encodings)
+    assert refusal(scan, written(tmp_path, data)).code == "encrypted"
+
+
+@pytest.mark.parametrize("flags", ["faststart", "frag_keyframe+empty_moov"])
+def test_encrypted_video_says_so(scan, tmp_path, flags):
+    keys = {"encryption_key": "ab" * 16, "encryption_kid": "cd" * 16, "movflags": flags}
     path = film(tmp_path / "v.mp4", muxer={"encryption_scheme": "cenc-aes-ctr"} | keys)
     assert refusal(scan, path).code == "encrypted"
 

@@ -16,7 +16,9 @@ class Clock:
         self._time_base, self._step, self._may_jump = time_base, step, may_jump
         self._offset = 0.0
         self._last_stamp: int | None = None
-        self._last_decoded = self._latest = -math.inf
+        self._last_decoded = -math.inf
+        self.last_start = -math.inf
+        """When the frame that is shown last begins."""
         self.start = math.inf
         self.end = origin
         self.packets = 0
@@ -51,12 +53,12 @@ class Clock:
             self._fill(start, end)
         self.packets += 1
         self.start, self.end = min(self.start, start), max(self.end, end)
-        self._latest = max(self._latest, start)
+        self.last_start = max(self.last_start, start)
         return start, end
 
     def _jumped(self, start: float, decoded: float, keyframe: bool) -> bool:
         # A keyframe is shown after everything that was decoded before it.
-        if keyframe and start < self._latest:
+        if keyframe and start < self.last_start:
             return True
         leapt = self.packets > 0 and start - self.end > LEAP
         return self._may_jump and (leapt or decoded < self._last_decoded - 0.5)

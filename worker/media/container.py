@@ -1,28 +1,35 @@
 """The tracks and packets of a container that FFmpeg reads."""
 
+import math
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from itertools import chain
 from typing import Any, BinaryIO
 
 import av
 from av.stream import Discard, Disposition, Stream
 
-from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from worker.media.clock import Clock
 from worker.media.coverage import Loss
 from worker.media.edits import UNEDITED, EditList
 from worker.media.endings import Extent, ends_properly
+from worker.media.formats import SIGNATURE, outline_image
+from worker.media.inspection import encrypted, inspect, video_sizes
 from worker.media.limits import (
-    require_duration,
+    require_frames,
     require_logged_pixels,
-    require_pixels,
+    require_total_pixels,
     require_tracks,
 )
-from worker.media.mp4 import Layout, read_layout
+from worker.media.mp4 import Layout
 from worker.media.opening import listed_video_codecs, open_container
 from worker.media.signs import BROADCAST, Complaint, Signs
 from worker.media.sound import SoundTrack
+from worker.media.structure.containers import container_parts
+from worker.media.structure.matroska import attachment_position
+from worker.media.structure.regions import Outline, Part
 from worker.media.track import Track
 from worker.media.window import read_at, size_of, window
 
@@ -34,13 +41,18 @@ _BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
 
 
 class ContainerSource:
-    def __init__(self, file: BinaryIO, settings: Settings) -> None:
-        self._file, self._settings = file, settings
-        self._size = size_of(file)
-        self._extent = Extent()
-        layout = read_layout(file)
+    def __init__(self, file: BinaryIO, settings: Settings, image: Outline | None = None) -> None:
+        self._image = image
+        self._extent, self._covers = Extent(), list[Part]()
+        if image:
+            require_frames(image, settings)
+        file, layout = (image.file, Layout()) if image else inspect(file, settings)
+        self._file, self._size = file, size_of(file)
         with av.logging.Capture() as logs:
-            self._container = container = open_container(window(file, 0, layout.readable), settings)
+            readable = window(file, 0, layout.readable or None)
+            self._container = container = open_container(
+                readable, settings, image.format if image else None
+            )
         self._format = container.format.name.split(",")[0]
         self._layout = layout if self._format == "mov" else Layout()
         self.name = self._name()
@@ -49,6 +61,9 @@ class ContainerSource:
         require_tracks(len(videos), settings)
         for _, _, message in logs:
             require_logged_pixels(message, settings)
+        sizes = video_sizes(container)
+        require_total_pixels(sizes, settings)
+        self.pixels = sum(map(math.prod, (image and image.sizes) or sizes))
         self._origin = min(self._playback_starts([*videos, *audios]), default=0)
         self._tracks = {s.index: self._track(n, s) for n, s in enumerate(videos)}
         for stream in container.streams:
@@ -63,14 +78,11 @@ class ContainerSource:
         # MP4's own errors are about metadata: its index shows what is missing.
         said = self._own_errors(logs) if self._format != "mov" else []
         self._complaints = [Complaint(message, None) for message in said]
-        self._refuse_if_long()
 
     @property
     def still(self) -> bool:
         picture = self._format.endswith("_pipe") or self._format in ("gif", "apng")
-        # A phone's JPEG may carry a gain map or a depth map as further pictures.
-        most = 4 if self._format == "jpeg_pipe" else 1
-        return picture and self.tracks[0].clock.packets <= most
+        return picture and self.tracks[0].clock.packets <= 1
 
     @property
     def progress(self) -> float:
@@ -81,26 +93,66 @@ class ContainerSource:
         whole = self._layout.whole and ends_properly(self._file, self._format, self._extent)
         return not whole or bool(self._complaints)
 
+    @property
+    def held_until(self) -> float:
+        return max(0, self._signs.held_until - self._origin) if self.tracks else 0
+
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
         owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds
         signature = _SIGNATURES.get(self._format, b"")
         for packet in self._demux():
             if not self._extent.total and packet.has_sidedata("encryption_info"):
-                raise UnreadableError("encrypted", "The video is encrypted (DRM).")
-            if packet.size and (not signature or bytes(packet).startswith(signature)):
-                self._extent.add(packet.pos or 0, packet.size, packet.is_corrupt)
-                if owner := owners.get(packet.stream_index):
-                    yield owner, packet
+                raise encrypted()
+            if not packet.size or (signature and not bytes(packet).startswith(signature)):
+                continue
+            index, size = packet.stream_index, packet.size
+            owner = owners.get(index)
+            # A picture in a data track is left over, and so is examined later.
+            if owner is None and SIGNATURE.match(bytes(packet)):
+                self._extent.total += size
+                continue
+            if self._format == "matroska" and packet.has_sidedata("matroska_block_additional"):
+                size += packet.get_sidedata("matroska_block_additional").data_size
+            if isinstance(owner, Track) and owner.cover:
+                self._add_cover(packet)
+            else:
+                self._extent.add(index, packet.pos, size, packet.is_corrupt)
+            if owner:
+                yield owner, packet
 
     def losses(self, track: Track) -> Iterator[Loss]:
         stream = next(s for s in self._container.streams.video if self._tracks[s.index] is track)
-        signs = Signs(self._file, self._container, self._layout, self.tracks, self.sounds)
-        yield from signs.in_track(track, stream)
+        yield from self._signs.in_track(track, stream)
         if track is self.tracks[0]:
-            yield from signs.in_file(stream, self._complaints, self._extent)
+            yield from self._signs.in_file(stream)
+
+    def parts(self) -> Iterator[Part]:
+        if self._image:
+            return iter(self._image.parts)
+        cut = any(complaint.is_cut for complaint in self._complaints)
+        parts = container_parts(self._file, self._format, self._extent, cut)
+        return chain(self._covers, parts)
 
     def close(self) -> None:
         self._container.close()
+
+    @property
+    def _signs(self) -> Signs:
+        parts = self.tracks, self.sounds, self._complaints, self._extent
+        return Signs(self._file, self._container, self._layout, *parts)
+
+    def _add_cover(self, packet: "av.Packet[Any]") -> None:
+        """Its track shows one frame, but it is a file that may hold more."""
+        data = bytes(packet)
+        outline = outline_image(BytesIO(data))
+        if outline and len(outline.sizes) < 2:
+            self._covers += [replace(p, name=f"{p.name} of the cover") for p in outline.parts]
+        elif outline:
+            self._covers.append(Part(BytesIO(data), "the frames of the cover"))
+        position = packet.pos
+        if position is None and self._format == "matroska":
+            position = attachment_position(self._file, data)
+        self._extent.exclude(position, len(data))
 
     def _demux(self) -> Iterator["av.Packet[Any]"]:
         """Carry on past errors, noting where each was."""
@@ -139,7 +191,6 @@ class ContainerSource:
         if context is None:
             codec = listed_video_codecs(self._container)[number]
             return Track(number, codec, None, clock, edits, cover=cover)
-        require_pixels(context.width, context.height, self._settings)
         override = float(aspect) if aspect and aspect != context.sample_aspect_ratio else None
         return Track(number, context.codec.canonical_name, context, clock, edits, override, cover)
 
@@ -159,24 +210,6 @@ class ContainerSource:
                 # FFmpeg's start is the first keyframe's, and other frames may be shown before it.
                 exact = stream.id in self._layout.edits and not self._layout.fragmented
                 yield (edit.start if exact else max(start, edit.start)) + edit.shift
-
-    def _refuse_if_long(self) -> None:
-        """Headers lie, so a long one is only a reason to look at the last packets first."""
-        claimed = (self._container.duration or 0) / av.time_base
-        if claimed > self._settings.max_duration_seconds and self._format not in BROADCAST:
-            require_duration(self._late_time() - self._origin, self._settings)
-
-    def _late_time(self) -> float:
-        with (
-            av.logging.Capture(),
-            suppress(av.FFmpegError, StopIteration),
-            open_container(self._file, self._settings) as other,
-        ):
-            other.seek((other.start_time or 0) + (other.duration or 0))
-            packet = next(other.demux())
-            edits = self._layout.edits.get(packet.stream.id, UNEDITED)
-            return float((packet.pts or 0) * packet.time_base) + edits[0].shift
-        return 0
 
     def _name(self) -> str:
         if self._format == "mov":

@@ -1,4 +1,4 @@
-"""What FFmpeg doesn't tell about an MP4 or MOV: its edit lists, and whether its boxes are whole."""
+"""What FFmpeg doesn't tell about an MP4 or MOV: its edit lists, its claims, and its boxes."""
 
 import math
 import struct
@@ -9,9 +9,24 @@ from typing import BinaryIO, NamedTuple
 
 from reelguard.errors import UnreadableError
 from worker.media.edits import Edit
+from worker.media.structure.regions import MIN_PART, Region
 from worker.media.window import read_at, size_of
 
 MOST_EDITS = 100_000
+MAX_DEPTH = 10
+_CONTAINERS = {b"moov", b"trak", b"mdia", b"minf", b"stbl", b"edts", b"dinf", b"mvex", b"moof"}
+_CONTAINERS |= {b"traf", b"mfra", b"tref"}
+# Tables that grow with the movie. The other boxes of an index are too small to matter.
+_TABLES = {b"stts", b"ctts", b"stss", b"stps", b"sdtp", b"stsc", b"stsz", b"stz2", b"stco", b"co64"}
+_TABLES |= {b"sbgp", b"sgpd", b"subs", b"saiz", b"saio", b"senc", b"elst", b"trun", b"tfra"}
+_TABLES |= {b"sidx", b"ssix", b"stsh", b"stdp", b"padb", b"csgp", b"cmov"}
+_METADATA = {b"udta", b"meta", b"stsd", b"sefd", b"emsg", b"pssh", b"gps ", b"PICT", b"pnot"}
+# The first bytes of the `uuid` boxes of XMP, C2PA, Canon (two) and Sony (two).
+_METADATA_IDS = {b"\xbez\xcf\xcb", b"\xd8\xfe\xc3\xd6", b"\x85\xc0\xb6\x87", b"\xea\xf4+^"}
+_METADATA_IDS |= {b"PROF", b"USMT"}
+_ENCRYPTED = (b"encv", b"drmi")
+# FFmpeg indexes uncompressed sound in blocks of this many samples, or more.
+SOUND_BLOCK = 160
 
 
 class Box(NamedTuple):
@@ -30,6 +45,11 @@ class Layout:
     """FFmpeg refuses a file that ends inside a fragment's header, so this stops before that."""
     whole: bool = True
     """The boxes fill the file, and all that a segment index lists is there."""
+    encrypted: bool = False
+    samples: int = 0
+    """How many its tables claim."""
+    end: int = 0
+    """Of its last box."""
     edits: dict[int, list[Edit]] = field(default_factory=dict)
     """By track id."""
 
@@ -37,9 +57,11 @@ class Layout:
 def read_layout(file: BinaryIO) -> Layout:
     size = size_of(file)
     layout, box, sequence = Layout(readable=size), Box(b"", 0, 0), None
-    for box in _boxes(file, Box(b"", 0, size)):
+    for box in boxes(file, Box(b"", 0, size)):
         # Every stored frame is examined anyway, so a broken box here only costs what it would tell.
         with suppress(KeyError, struct.error, ZeroDivisionError):
+            if box.kind in _CONTAINERS:
+                _read_tables(file, box, layout)
             if box.kind == b"mdat":
                 layout.media_bytes += min(box.end, size) - box.start
             elif box.kind == b"sidx":
@@ -54,6 +76,7 @@ def read_layout(file: BinaryIO) -> Layout:
                 layout.movies += 1
                 if layout.movies == 1:
                     layout.edits = dict(_track_edits(file, box))
+    layout.end = box.end
     layout.whole &= box.end == size and box.kind != b"moof"
     if layout.fragmented:
         # The edit list was written before the fragments, so it can't know where they end.
@@ -62,7 +85,53 @@ def read_layout(file: BinaryIO) -> Layout:
     return layout
 
 
-def _boxes(file: BinaryIO, parent: Box) -> Iterator[Box]:
+def mp4_regions(file: BinaryIO) -> Iterator[Region]:
+    """All but `mdat`, `free` and unknown boxes, up to a second file that is joined on."""
+    started = False
+    for box in _nested(file, Box(b"", 0, size_of(file))):
+        if box.kind == b"ftyp" and started:
+            return
+        started |= box.kind in (b"ftyp", b"moov")
+        if box.end - box.start < MIN_PART - 16 and box.kind not in (b"free", b"skip", b"mdat"):
+            yield Region(box.start - 8, box.end)
+        elif box.kind in _TABLES or _is_metadata(file, box):
+            yield Region(box.start - 8, box.end, box.kind not in _TABLES)
+
+
+def _is_metadata(file: BinaryIO, box: Box) -> bool:
+    head = read_at(file, box.start, 8)
+    # An editor that writes a new index may leave the old one as free space.
+    stale = box.kind in (b"free", b"skip") and head[4:] == b"mvhd"
+    return stale or box.kind in _METADATA or (box.kind == b"uuid" and head[:4] in _METADATA_IDS)
+
+
+def _nested(file: BinaryIO, parent: Box, depth: int = 0) -> Iterator[Box]:
+    """Every box in the file's order. Of one that holds others, only the header."""
+    for box in boxes(file, parent):
+        if box.kind in _CONTAINERS and depth < MAX_DEPTH:
+            yield box._replace(end=box.start)
+            yield from _nested(file, box._replace(end=min(box.end, parent.end)), depth + 1)
+        else:
+            yield box
+
+
+def _read_tables(file: BinaryIO, parent: Box, layout: Layout) -> None:
+    sound, block = False, 1
+    for box in _nested(file, parent):
+        if box.kind == b"trak":
+            sound, block = False, 1
+        elif box.kind in (b"hdlr", b"stsd", b"stts", b"stsz", b"stz2", b"trun"):
+            head = read_at(file, box.start, 16).ljust(16, b"\0")
+            _, second, third, fourth = struct.unpack(">4I", head)
+            sound |= box.kind == b"hdlr" and head[8:12] == b"soun"
+            layout.encrypted |= box.kind == b"stsd" and head[12:] in _ENCRYPTED
+            if box.kind == b"stts":
+                block = SOUND_BLOCK if sound and second == fourth == 1 else 1
+            counts = {b"stsz": third // block, b"stz2": third, b"trun": second}
+            layout.samples += counts.get(box.kind, 0)
+
+
+def boxes(file: BinaryIO, parent: Box) -> Iterator[Box]:
     position = parent.start
     while position + 8 <= parent.end:
         size, kind, large = struct.unpack(">I4sQ", read_at(file, position, 16).ljust(16, b"\0"))
@@ -75,7 +144,7 @@ def _boxes(file: BinaryIO, parent: Box) -> Iterator[Box]:
 
 def _child(file: BinaryIO, parent: Box, *path: bytes) -> Box:
     for kind in path:
-        parent = {box.kind: box for box in _boxes(file, parent)}[kind]
+        parent = {box.kind: box for box in boxes(file, parent)}[kind]
     return parent
 
 
@@ -89,14 +158,13 @@ def _indexed_bytes(file: BinaryIO, box: Box) -> int:
 
 def _after_dates(file: BinaryIO, box: Box) -> int:
     """The field after a header's two dates: a timescale, or a track id."""
-    file.seek(box.start)
-    data = file.read(24)
+    data = read_at(file, box.start, 24)
     return int(struct.unpack_from(">I", data, 20 if data[:1] == b"\1" else 12)[0])
 
 
 def _track_edits(file: BinaryIO, movie: Box) -> Iterator[tuple[int, list[Edit]]]:
     movie_scale = _after_dates(file, _child(file, movie, b"mvhd"))
-    for track in [box for box in _boxes(file, movie) if box.kind == b"trak"]:
+    for track in [box for box in boxes(file, movie) if box.kind == b"trak"]:
         with suppress(KeyError):
             track_scale = _after_dates(file, _child(file, track, b"mdia", b"mdhd"))
             edits, played = [], 0.0
@@ -110,12 +178,11 @@ def _track_edits(file: BinaryIO, movie: Box) -> Iterator[tuple[int, list[Edit]]]
 
 
 def _entries(file: BinaryIO, box: Box) -> Iterator[tuple[int, int]]:
-    file.seek(box.start)
-    version, count = struct.unpack(">B3xI", file.read(8))
+    version, count = struct.unpack(">B3xI", read_at(file, box.start, 8))
     entry = struct.Struct(">Qq4x" if version else ">Ii4x")
     count = max(0, min(count, (box.end - box.start - 8) // entry.size))
     if count > MOST_EDITS:
         raise UnreadableError(
             "too_many_edits", f"The edit list has {count:,} cuts, over the limit of {MOST_EDITS:,}."
         )
-    return entry.iter_unpack(file.read(count * entry.size))
+    return entry.iter_unpack(read_at(file, box.start + 8, count * entry.size))

@@ -32,24 +32,30 @@ _KINDS = (
         "damaged_file",
         "The file is an MP4 or MOV whose index is missing or damaged: it may have been cut short.",
     ),
+    (rb"GIF8|\x89PNG|\xff\xd8\xff", "damaged_file", "The image is damaged or cut short."),
     (rb"\x1aE\xdf\xa3", "damaged_file", "The file is a WebM or Matroska with a damaged header."),
 )
 
 
-def open_container(file: BinaryIO, settings: Settings) -> InputContainer:
+def open_container(
+    file: BinaryIO, settings: Settings, format: str | None = None, decoding: bool = True
+) -> InputContainer:
+    """FFmpeg decodes a frame of every track while it opens a file, unless `decoding` is off."""
     if read_at(file, 0, 4) in (b"%PDF", b"PK\3\4"):
         raise _explain(file)
     try:
         container = av.open(
             window(file),
             "r",
+            format=format,
             options=decoder_options(settings),
             container_options={
                 "format_whitelist": f"{VIDEO_FORMATS},{SOUND_FORMATS}",
                 "protocol_whitelist": "none",
                 # Frames that an edit list trims are still in the file, and a remux shows them.
                 "ignore_editlist": "1",
-            },
+            }
+            | ({} if decoding else {"codec_whitelist": "none"}),
             metadata_errors="replace",
             buffer_size=2**17,
         )

@@ -7,6 +7,7 @@ import av
 
 from worker.media.coverage import Loss
 from worker.media.sound import SoundTrack
+from worker.media.structure.regions import Part
 from worker.media.track import Track
 
 
@@ -33,9 +34,20 @@ class Source(Protocol):
     def cut_short(self) -> bool:
         """For a file of sound alone, which has no track to put `losses` on."""
 
+    @property
+    def pixels(self) -> int:
+        """Of one frame of each track, or of every frame of an image."""
+
+    @property
+    def held_until(self) -> float:
+        """When a whole file says that its last frame ends, or 0. Known once it has been read."""
+
     def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]: ...
 
     def losses(self, track: Track) -> Iterator[Loss]:
         """What the container shows to be missing, once it has been read."""
+
+    def parts(self) -> Iterator[Part]:
+        """What its tracks left over, once it has been read."""
 
     def close(self) -> None: ...

@@ -22,6 +22,8 @@ class Track:
     pixel_aspect: float | None = None
     """Set only where the container overrides the codec's."""
     cover: bool = False
+    size: tuple[int, int] | None = None
+    """As displayed. Set only where its frames may be handed on reduced."""
 
     @property
     def restartable(self) -> bool:

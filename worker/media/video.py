@@ -13,19 +13,16 @@ import cv2
 from reelguard.errors import UnreadableError
 from reelguard.evidence import Coverage, Media, Unreadable
 from reelguard.settings import Settings
-from worker.media.container import ContainerSource
 from worker.media.coverage import Account
+from worker.media.embedded import WholeFile
 from worker.media.gops import Cutter, Gatherer
-from worker.media.images import ImageSource, is_image
 from worker.media.limits import require_duration
-from worker.media.motion_photo import MotionPhoto, find_movie
 from worker.media.reading import Reading, TrackReader
 from worker.media.samples import Sampler
 from worker.media.sound import Listener, SoundTrack
-from worker.media.source import Source
 from worker.media.stretch import SOUND, Needs, Stretch
 from worker.media.track import Gop, Sample, Track
-from worker.media.window import size_of, window
+from worker.media.window import size_of
 
 # Packets read ahead of the detectors, so that a long GOP doesn't leave the other decoders idle.
 AHEAD_BYTES = 96 * 2**20
@@ -68,9 +65,10 @@ class Video:
         self._settings = settings
         self._on_progress = on_progress or (lambda fraction: None)
         self._progress = self._held = 0.0
-        self._source = _open(file, settings)
-        self._accounts = {track.number: Account(track) for track in self._source.tracks}
-        self._parts: list[Track | SoundTrack] = [*self._source.tracks, *self._source.sounds]
+        self._file = WholeFile(file, settings)
+        self._source = self._file.main
+        self._accounts: dict[int, Account] = {}
+        self._add_accounts()
         self._listener: Listener | None = None
         self._lanes: dict[Track | SoundTrack, _Lane] = {}
 
@@ -78,32 +76,36 @@ class Video:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._source.close()
+        self._file.close()
 
     def stretches(self, needs: Needs) -> Iterator[Stretch]:
         if not self._has_picture and not (needs.sound and self._source.sounds):
             raise self._nothing_to_see()
-        for track in self._source.tracks:
-            if track.context:
-                reader = TrackReader(track, track.context, needs, self._settings, self._pulse)
-                self._lanes[track] = _Lane(track, reader, needs)
-
         main = [SOUND, *(track.number for track in self._source.tracks[:1] if not track.cover)]
         for reading in self._readings(needs):
             if account := self._accounts.get(reading.stretch.track):
                 account.add(reading.stretch.looks, reading.losses, reading.over_budget)
             stretch = replace(reading.stretch, main=reading.stretch.track in main)
             yield self._held_to_the_end(stretch) if reading.last and stretch.main else stretch
-        for track in self._source.tracks:
-            self._accounts[track.number].close(self._source.losses(track))
+        self._add_accounts()
+        for track in self._file.tracks:
+            self._accounts[track.number].close(self._file.losses(track))
         if not self._main and not (needs.sound and self._source.sounds):
             raise self._nothing_to_see()
 
     @property
     def media(self) -> Media:
         source, main = self._source, self._main
-        width, height = (main and self._lanes[main].reader.harvester.size) or (0, 0)
-        ends = [_played(part) for part in self._parts if part.clock.packets]
+        width, height = (main and (main.size or self._lanes[main].reader.harvester.size)) or (0, 0)
+        ends = [source.held_until]
+        # A sparse track's last frame claims to last as long as the wait before it.
+        ends += [
+            _played(
+                part, part.clock.last_start if part in source.tracks and part is not main else None
+            )
+            for part in self._parts
+            if part.clock.packets
+        ]
         ends += [
             part.end for a in self._accounts.values() for part in a.unreadable if not part.hidden
         ]
@@ -116,7 +118,7 @@ class Video:
             container=source.name,
             video_codec=main.codec if main else "none",
             has_audio=any(sound.clock.packets for sound in source.sounds),
-            video_tracks=sum(t.clock.packets > 0 and not t.cover for t in source.tracks),
+            video_tracks=sum(t.clock.packets > 0 and not t.cover for t in self._file.tracks),
         )
 
     @property
@@ -131,16 +133,23 @@ class Video:
         return next((track.number for track in self._source.tracks), 0)
 
     def coverage(self, frames_scored: int) -> Coverage:
-        accounts, main = self._accounts.values(), self._main
+        tracks, main = self._file.tracks, self._main
+        accounts = [self._accounts[t.number] for t in tracks if t not in self._file.optional]
+        unreadable = [*(part for each in accounts for part in each.unreadable), *self._unheard()]
         account = self._accounts[main.number] if main and not self._source.still else None
         return Coverage(
             examined=account.examined + self._held * (not account.unreadable) if account else 0,
             longest_gap=max((account.longest_gap for account in accounts), default=0),
             frames_scored=frames_scored,
-            unreadable=(*(part for each in accounts for part in each.unreadable), *self._unheard()),
+            unreadable=tuple(unreadable or self._unexamined()),
             extra_looks=sum(each.extra_looks for each in accounts),
             over_budget=tuple(part for each in accounts for part in each.over_budget),
         )
+
+    def _unexamined(self) -> Iterator[Unreadable]:
+        """Only of a file with no damage, since damage leaves bytes unread too."""
+        for why in self._file.unexamined:
+            yield Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)
 
     def _unheard(self) -> Iterator[Unreadable]:
         """Sound counts only where a detector listens to it."""
@@ -185,7 +194,11 @@ class Video:
     def _work(self, needs: Needs) -> Iterator[tuple[TrackReader, list[Gop]] | Stretch]:
         heard = self._source.sounds[0] if needs.sound and self._source.sounds else None
         listener = self._listener = Listener(heard) if heard else None
-        for count, (owner, packet) in enumerate(self._source.packets()):
+        for count, (owner, packet) in enumerate(self._file.packets()):
+            if isinstance(owner, Track) and owner.context and owner not in self._lanes:
+                reader = TrackReader(owner, owner.context, needs, self._settings, self._pulse)
+                self._lanes[owner] = _Lane(owner, reader, needs)
+                self._add_accounts()
             if lane := self._lanes.get(owner):
                 yield from ((lane.reader, gops) for gops in lane.add(packet))
             else:
@@ -203,9 +216,10 @@ class Video:
             yield Stretch(SOUND, sounds=list(listener.finish()))
 
     def _held_to_the_end(self, stretch: Stretch) -> Stretch:
-        """The last frame stays on screen while the sound plays on."""
+        """The last frame stays on screen while the sound plays on, or as the header says."""
         for look in stretch.looks[-1:]:
-            place, end = look.places[-1], max(map(_played, self._source.sounds), default=0)
+            place = look.places[-1]
+            end = max([self._source.held_until, *map(_played, self._source.sounds)])
             if not place.hidden and end - place.end > 1:
                 look.places[-1], self._held = place._replace(end=end), end - place.end
         return stretch
@@ -213,6 +227,14 @@ class Video:
     def _require_duration(self, part: Track | SoundTrack) -> None:
         if part.clock.packets:
             require_duration(max(part.clock.end - part.clock.start, _played(part)), self._settings)
+
+    def _add_accounts(self) -> None:
+        for track in self._file.tracks[len(self._accounts) :]:
+            self._accounts[track.number] = Account(track)
+
+    @property
+    def _parts(self) -> list[Track | SoundTrack]:
+        return [*self._file.tracks, *self._source.sounds]
 
     def _pulse(self) -> None:
         self._on_progress(self._progress)
@@ -252,15 +274,7 @@ def _configure_libraries() -> None:
     cv2.setNumThreads(0)
 
 
-def _open(file: BinaryIO, settings: Settings) -> Source:
-    if movie := find_movie(file):
-        photo = _open(window(file, 0, movie), settings)
-        return MotionPhoto(photo, ContainerSource(window(file, movie), settings))
-    return (ImageSource if is_image(file) else ContainerSource)(file, settings)
-
-
-def _played(part: Track | SoundTrack) -> float:
+def _played(part: Track | SoundTrack, until: float | None = None) -> float:
     """When playback last shows what has been read of this track."""
-    return max(
-        (place.end for place in part.edits.shown(part.clock.start, part.clock.end)), default=0
-    )
+    shown = part.edits.shown(part.clock.start, part.clock.end if until is None else until)
+    return max((place.end for place in shown), default=0)

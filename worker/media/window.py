@@ -1,14 +1,24 @@
-"""A range of a file, as a file: with a position of its own, and no name for FFmpeg to go by."""
+"""Ranges of files, as a file: with a position of its own, and no name for FFmpeg to go by."""
 
 import errno
 import io
 import os
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import BinaryIO, cast
+
+# Bytes, or the range of a file from a start to an end.
+Piece = bytes | tuple[BinaryIO, int, int]
+BLOCK = 2**16
+# A damaged header can point past what any file system can seek to.
+MAX_POSITION = 2**43
 
 
 class _Window(io.RawIOBase):
-    def __init__(self, file: BinaryIO, start: int, end: int) -> None:
-        self._file, self._start, self._size, self._position = file, start, end - start, 0
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        sizes = (len(p) if isinstance(p, bytes) else max(0, p[2] - p[1]) for p in pieces)
+        self._pieces, self._starts, self._position = pieces, [0, *accumulate(sizes)], 0
 
     def readable(self) -> bool:
         return True
@@ -17,14 +27,22 @@ class _Window(io.RawIOBase):
         return True
 
     def read(self, size: int | None = -1) -> bytes:
-        left = self._size - self._position
-        count = left if size is None or size < 0 else min(size, left)
-        data = read_at(self._file, self._start + self._position, count) if count > 0 else b""
-        self._position += len(data)
-        return data
+        end, found = self._starts[-1], []
+        if size is not None and size >= 0:
+            end = min(end, self._position + size)
+        while self._position < end:
+            index = bisect_right(self._starts, self._position) - 1
+            piece, at = self._pieces[index], self._position - self._starts[index]
+            count = min(end, self._starts[index + 1]) - self._position
+            if isinstance(piece, bytes):
+                found.append(piece[at : at + count])
+            else:
+                found.append(read_at(piece[0], piece[1] + at, count))
+            self._position += count
+        return b"".join(found)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        target = offset + (0, self._position, self._size)[whence]
+        target = offset + (0, self._position, self._starts[-1])[whence]
         # FFmpeg carries on after an error code, where an exception would end the reading.
         if target < 0:
             return -errno.EINVAL
@@ -33,13 +51,38 @@ class _Window(io.RawIOBase):
 
 
 def window(file: BinaryIO, start: int = 0, end: int | None = None) -> BinaryIO:
-    return cast(BinaryIO, _Window(file, start, size_of(file) if end is None else end))
+    size = size_of(file)
+    return joined([(file, start, size if end is None else min(end, size))])
+
+
+def joined(pieces: Sequence[Piece]) -> BinaryIO:
+    return cast(BinaryIO, _Window(pieces))
+
+
+def patched(file: BinaryIO, changes: dict[int, bytes]) -> BinaryIO:
+    """The file with other bytes at these positions."""
+    pieces, position = list[Piece](), 0
+    for at, data in sorted(changes.items()):
+        pieces += [(file, position, at), data]
+        position = at + len(data)
+    return joined([*pieces, (file, position, size_of(file))])
 
 
 def size_of(file: BinaryIO) -> int:
     return file.seek(0, os.SEEK_END)
 
 
+def size_without_zeros(file: BinaryIO) -> int:
+    """Up to its last byte that is not zero."""
+    end = size_of(file)
+    while end:
+        start = max(0, end - BLOCK)
+        if (block := read_at(file, start, end - start)) != bytes(len(block)):
+            return start + len(block.rstrip(b"\0"))
+        end = start
+    return 0
+
+
 def read_at(file: BinaryIO, position: int, count: int) -> bytes:
-    file.seek(max(0, position))
-    return file.read(count)
+    file.seek(min(max(0, position), MAX_POSITION))
+    return file.read(max(0, count))

@@ -1,0 +1,153 @@
+"""A file with all that is embedded in it, such as a thumbnail or a motion photo's movie.
+
+Each part that a file's own decoder leaves over is examined as a hidden track, or is shown to hold
+no picture, or is listed in `unexamined`.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import av
+
+from reelguard.errors import UnreadableError
+from reelguard.settings import Settings
+from worker.media.container import ContainerSource
+from worker.media.coverage import Loss
+from worker.media.edits import EditList
+from worker.media.formats import is_closed, outline_image, refuse_unread_format, unread_format
+from worker.media.images import PILLOW_FORMATS, ImageSource
+from worker.media.limits import max_total_pixels
+from worker.media.search import Search, SearchLimitError
+from worker.media.sound import SoundTrack
+from worker.media.source import Source
+from worker.media.structure.regions import Part
+from worker.media.track import Track
+from worker.media.window import size_of, window
+
+# Unexplained bytes that an ordinary file has, once compressed: in one part, and in its metadata.
+MAX_UNKNOWN_BYTES = 8 * 2**10
+MAX_METADATA_BYTES = 4 * 2**20
+# Long recordings have a little beside each second, so this share of the file is allowed on top.
+UNKNOWN_SHARE, METADATA_SHARE = 0.002, 0.01
+MAX_EMBEDDED, MAX_FAILURES = 32, 4
+
+Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
+
+
+def open_source(file: BinaryIO, settings: Settings, one_picture: bool = False) -> Source:
+    refuse_unread_format(file)
+    outline = outline_image(file)
+    if outline and one_picture:
+        outline = replace(outline, parts=(), sizes=outline.sizes[:1])
+    if outline and outline.format in PILLOW_FORMATS:
+        return ImageSource(outline, settings)
+    return ContainerSource(file, settings, outline)
+
+
+class WholeFile:
+    """Embedded tracks are added to `tracks` while `packets` runs, after the file's own."""
+
+    def __init__(self, file: BinaryIO, settings: Settings) -> None:
+        self._settings, self._size = settings, size_of(file)
+        self.main = open_source(file, settings)
+        self.tracks = list(self.main.tracks)
+        self.unexamined: list[str] = []
+        """Why the file may hold a picture that was not seen."""
+        self.optional: set[Track] = set()
+        """Thumbnails and the like, which editors often leave damaged."""
+        self._embedded: dict[Track, Source] = {}
+        self._sources: list[Source] = []
+        self._search = Search()
+        self._pending: deque[tuple[Source, Part | None]] = deque([(self.main, None)])
+        self._unknown = self._metadata = 0
+
+    def packets(self) -> Packets:
+        yield from self.main.packets()
+        try:
+            while self._pending:
+                source, parent = self._pending.popleft()
+                for part in source.parts():
+                    if parent:
+                        name = f"{part.name} within {parent.name}"
+                        part = replace(part, name=name, metadata=part.metadata or parent.metadata)
+                    yield from self._picture(part) if part.picture else self._contents(part)
+        except SearchLimitError:
+            self.unexamined.append("the file holds more embedded files or other data than are read")
+
+    def losses(self, track: Track) -> Iterator[Loss]:
+        return self._embedded.get(track, self.main).losses(track)
+
+    def close(self) -> None:
+        for source in (self.main, *self._sources):
+            source.close()
+
+    def _picture(self, part: Part) -> Packets:
+        try:
+            source = open_source(part.file, self._settings, one_picture=True)
+        except UnreadableError:
+            if not part.metadata:
+                self._fail(f"{part.name} can't be read")
+        else:
+            yield from self._read(source, part)
+
+    def _contents(self, part: Part) -> Packets:
+        """The first file in it. What follows that one comes back among its own parts."""
+        start, weight, source = 0, 0, None
+        if not part.metadata and (name := unread_format(part.file)) == "SVG":
+            self._fail(f"{part.name} are a picture in {name}, which is not read")
+        while source is None:
+            found, skipped = self._search.next_file(part.file, start)
+            weight += skipped
+            if found is None:
+                break
+            if is_closed(embedded := window(part.file, found)):
+                self._fail(f"{part.name} hold an archive, a document or an image that is not read")
+                return
+            try:
+                source = open_source(embedded, self._settings)
+            except UnreadableError as error:
+                if error.code != "not_a_video":
+                    self._fail(f"{part.name} hold a file that can't be read: {error.message}")
+                start = found + 1
+        self._weigh(part, weight)
+        if source:
+            yield from self._read(source, part)
+
+    def _read(self, source: Source, part: Part) -> Packets:
+        self._sources.append(source)
+        pixels = sum(each.pixels for each in self._sources)
+        if len(self._sources) > MAX_EMBEDDED or pixels > max_total_pixels(self._settings):
+            raise SearchLimitError
+        first = len(self.tracks)
+        for track in source.tracks:
+            track.number, track.edits = first + track.number, EditList([])
+            self._embedded[track] = source
+        self.tracks += source.tracks
+        for owner, packet in source.packets():
+            if isinstance(owner, Track):
+                yield owner, packet
+            else:
+                owner.clock.read(packet)
+        for track in source.tracks if source.still else ():
+            track.cover = True
+            if part.metadata:
+                self.optional.add(track)
+        self._pending.append((source, part))
+
+    def _weigh(self, part: Part, weight: int) -> None:
+        if part.metadata:
+            self._metadata += weight
+            over = self._metadata > MAX_METADATA_BYTES + METADATA_SHARE * self._size
+        else:
+            self._unknown += weight
+            allowed = MAX_UNKNOWN_BYTES + UNKNOWN_SHARE * self._size
+            over = weight > MAX_UNKNOWN_BYTES or self._unknown > allowed
+        if over and not self.unexamined:
+            self.unexamined.append(f"{part.name} were not examined, and could hold a picture")
+
+    def _fail(self, why: str) -> None:
+        self.unexamined.append(why)
+        if len(self.unexamined) > MAX_FAILURES:
+            raise SearchLimitError

@@ -1,0 +1,1 @@
+"""What each byte of a file is for, by format. These parsers decode no picture."""
