@@ -138,9 +138,7 @@ def test_video_after_a_damaged_part_is_still_examined(scan, tmp_path, kind, fill
 
 def test_jump_in_a_broadcast_is_a_missing_part(scan, tmp_path):
     whole = film(tmp_path / "whole.mp4", seconds=12, sound=tone)
-    report = scan(
-        remux(whole, tmp_path / "v.ts", lambda p: not 2.99 < p.pts * p.time_base < 5.99)
-    )
+    report = scan(remux(whole, tmp_path / "v.ts", lambda p: not 2.99 < p.pts * p.time_base < 5.99))
     assert [reason.code for reason in report.reasons] == ["missing"]
     assert report.coverage.examined == pytest.approx(9, abs=0.3)
 

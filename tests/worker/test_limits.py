@@ -72,7 +72,9 @@ def test_index_that_claims_millions_of_frames_is_refused(tmp_path, table, at):
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
 def test_tracks_that_are_too_large_together_are_refused(tmp_path, suffix):
-    path = film(tmp_path / f"v.{suffix}", seconds=0.2, tracks=[lambda t: scene(t), lambda t: scene()])
+    path = film(
+        tmp_path / f"v.{suffix}", seconds=0.2, tracks=[lambda t: scene(t), lambda t: scene()]
+    )
     assert refusal(path.read_bytes(), max_pixels=480 * 272) == "too_many_pixels"
 
 
@@ -94,7 +96,9 @@ LONG = {
 def test_thirteen_hours_are_refused_and_eleven_are_not(tmp_path, suffix):
     def hours(count):
         how = {"times": range(0, count * 3600, 60), "rate": 1, "options": {"g": "5", "bf": "0"}}
-        return film(tmp_path / f"v.{suffix}", lambda t: scene(t / 99)[200:264, :64], 0, **how | LONG[suffix])
+        return film(
+            tmp_path / f"v.{suffix}", lambda t: scene(t / 99)[200:264, :64], 0, **how | LONG[suffix]
+        )
 
     assert refusal(hours(13).read_bytes()) == "too_long"
     with hours(11).open("rb") as file, Video(file, Settings()) as video:

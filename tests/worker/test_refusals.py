@@ -97,7 +97,10 @@ def test_second_track_with_no_decoder_is_never_safe(scan, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [("JPEG2000", "JPEG 2000"), *((x, x) for x in ("TGA", "ICO", "PPM", "PCX", "QOI", "DDS", "EPS"))],
+    [
+        ("JPEG2000", "JPEG 2000"),
+        *((x, x) for x in ("TGA", "ICO", "PPM", "PCX", "QOI", "DDS", "EPS")),
+    ],
 )
 def test_image_format_that_is_not_read_is_named(scan, tmp_path, kind, name):
     error = refusal(scan, written(tmp_path, encoded(scene()[:64, :64], kind)))

@@ -51,7 +51,9 @@ def test_last_of_silent_slides_is_held_as_long_as_the_header_says(scan, tmp_path
 
 def paused(folder, suffix, **muxer):
     codec = "libvpx" if suffix == "webm" else "libx264"
-    whole = film(folder / f"whole.{suffix}", seconds=9, sound=tone, codec=codec, options={"bf": "0"})
+    whole = film(
+        folder / f"whole.{suffix}", seconds=9, sound=tone, codec=codec, options={"bf": "0"}
+    )
 
     def keep(packet):
         return not 2.99 < packet.pts * packet.time_base < 5.99

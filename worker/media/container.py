@@ -18,6 +18,7 @@ from worker.media.endings import Extent, ends_properly
 from worker.media.formats import SIGNATURE, outline_image
 from worker.media.inspection import encrypted, inspect, video_sizes
 from worker.media.limits import (
+    MAX_EMBEDDED,
     require_frames,
     require_logged_pixels,
     require_total_pixels,
@@ -43,7 +44,7 @@ _BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
 class ContainerSource:
     def __init__(self, file: BinaryIO, settings: Settings, image: Outline | None = None) -> None:
         self._image = image
-        self._extent, self._covers = Extent(), list[Part]()
+        self._extent, self._inner = Extent(), list[Part]()
         if image:
             require_frames(image, settings)
         file, layout = (image.file, Layout()) if image else inspect(file, settings)
@@ -107,10 +108,12 @@ class ContainerSource:
                 continue
             index, size = packet.stream_index, packet.size
             owner = owners.get(index)
-            # A picture in a data track is left over, and so is examined later.
-            if owner is None and SIGNATURE.match(bytes(packet)):
-                self._extent.total += size
-                continue
+            if (
+                owner is None
+                and len(self._inner) <= MAX_EMBEDDED
+                and SIGNATURE.match(bytes(packet))
+            ):
+                self._inner.append(Part(BytesIO(bytes(packet)), "the packets of a data track"))
             if self._format == "matroska" and packet.has_sidedata("matroska_block_additional"):
                 size += packet.get_sidedata("matroska_block_additional").data_size
             if isinstance(owner, Track) and owner.cover:
@@ -129,9 +132,9 @@ class ContainerSource:
     def parts(self) -> Iterator[Part]:
         if self._image:
             return iter(self._image.parts)
-        cut = any(complaint.is_cut for complaint in self._complaints)
+        cut = self._extent.last_is_short or any(each.is_cut for each in self._complaints)
         parts = container_parts(self._file, self._format, self._extent, cut)
-        return chain(self._covers, parts)
+        return chain(self._inner, parts)
 
     def close(self) -> None:
         self._container.close()
@@ -146,9 +149,9 @@ class ContainerSource:
         data = bytes(packet)
         outline = outline_image(BytesIO(data))
         if outline and len(outline.sizes) < 2:
-            self._covers += [replace(p, name=f"{p.name} of the cover") for p in outline.parts]
+            self._inner += [replace(p, name=f"{p.name} of the cover") for p in outline.parts]
         elif outline:
-            self._covers.append(Part(BytesIO(data), "the frames of the cover"))
+            self._inner.append(Part(BytesIO(data), "the frames of the cover"))
         position = packet.pos
         if position is None and self._format == "matroska":
             position = attachment_position(self._file, data)

@@ -18,7 +18,7 @@ from worker.media.coverage import Loss
 from worker.media.edits import EditList
 from worker.media.formats import is_closed, outline_image, refuse_unread_format, unread_format
 from worker.media.images import PILLOW_FORMATS, ImageSource
-from worker.media.limits import max_total_pixels
+from worker.media.limits import MAX_EMBEDDED, max_total_pixels
 from worker.media.search import Search, SearchLimitError
 from worker.media.sound import SoundTrack
 from worker.media.source import Source
@@ -31,7 +31,7 @@ MAX_UNKNOWN_BYTES = 8 * 2**10
 MAX_METADATA_BYTES = 4 * 2**20
 # Long recordings have a little beside each second, so this share of the file is allowed on top.
 UNKNOWN_SHARE, METADATA_SHARE = 0.002, 0.01
-MAX_EMBEDDED, MAX_FAILURES = 32, 4
+MAX_FAILURES = 4
 
 Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
 
@@ -95,8 +95,8 @@ class WholeFile:
     def _contents(self, part: Part) -> Packets:
         """The first file in it. What follows that one comes back among its own parts."""
         start, weight, source = 0, 0, None
-        if not part.metadata and (name := unread_format(part.file)) == "SVG":
-            self._fail(f"{part.name} are a picture in {name}, which is not read")
+        if not part.metadata and unread_format(part.file) == "SVG":
+            self._fail(f"{part.name} are an SVG drawing, which is not read")
         while source is None:
             found, skipped = self._search.next_file(part.file, start)
             weight += skipped

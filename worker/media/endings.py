@@ -17,8 +17,8 @@ from worker.media.window import read_at, size_of, size_without_zeros
 TAIL = 2**17
 # Room for the few tags that may follow the last frame.
 TRAILER = 4096
-# Zeros after MPEG-TS or -PS that are padding, even if a second of it takes fewer bytes.
-MAX_PADDING = 2**17 + 256
+# Zeros that may pad a stream with no end mark, even if a second of it takes fewer bytes.
+MAX_PADDING = 2**17
 DV_SEQUENCE = 12_000
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
@@ -39,6 +39,9 @@ class Extent:
     def add(self, stream: int, position: int | None, size: int, corrupt: bool = False) -> None:
         self.end, self.last_is_short = max(self.end, (position or 0) + size), corrupt
         self.total += size
+        # What follows a file may be taken for a packet that was cut short.
+        if corrupt:
+            return
         latest = self._latest.get(stream)
         # Packets that share a block have its position, or none.
         if latest is not None and position in (None, self._starts[latest]):

@@ -119,4 +119,5 @@ def unread_format(file: BinaryIO) -> str | None:
 def refuse_unread_format(file: BinaryIO) -> None:
     if name := unread_format(file):
         message = f"The file's format is {name}, which is not read. Convert it to PNG, JPEG or MP4."
-        raise UnreadableError("unsupported_codec", message)
+        # A drawing is a document, which `scan` passes over in a folder.
+        raise UnreadableError("not_a_video" if name == "SVG" else "unsupported_codec", message)

@@ -12,7 +12,7 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from worker.media.clock import LEAP, Clock
 from worker.media.edits import UNEDITED
-from worker.media.endings import TAIL, unpadded_size
+from worker.media.endings import MAX_PADDING, TAIL, unpadded_size
 from worker.media.limits import (
     require_duration,
     require_samples,
@@ -36,11 +36,10 @@ _ASF_ENCRYPTION = (bytes.fromhex("fbb3112223bdd211"), bytes.fromhex("14e68a29222
 def inspect(file: BinaryIO, settings: Settings) -> tuple[BinaryIO, Layout]:
     """Returns the file without the zeros that pad it, and its boxes."""
     layout, head = read_layout(file), read_at(file, 0, TAIL)
-    if (
-        layout.movies
-        and size_without_zeros(file) <= layout.end < size_of(file)
-        and not layout.fragmented
-    ):
+    padding = size_of(file) - layout.end
+    # More zeros than these may stand for fragments that are missing.
+    most = min(MAX_PADDING, layout.end / 2) if layout.fragmented else padding
+    if layout.movies and 0 < padding <= most and size_without_zeros(file) <= layout.end:
         layout = read_layout(file := window(file, 0, layout.end))
     locked_asf = head.startswith(ASF_HEADER) and any(key in head for key in _ASF_ENCRYPTION)
     if layout.encrypted or locked_asf or (head.startswith(b"\x1aE\xdf\xa3") and is_encrypted(file)):
@@ -83,17 +82,17 @@ def _least_duration(
         container.seek(0, unsupported_byte_offset=True)
     if name in (*BROADCAST, *RAW):
         clock = Clock(float(stream.time_base or 1), 0, 0, may_jump=True)
-        for packet in container.demux(stream):
-            if packet.size and clock.read(packet)[1] - clock.start > limit + 1:
+        for frame in container.demux(stream):
+            if frame.size and clock.read(frame)[1] - clock.start > limit + 1:
                 break
         return max(0, clock.end - clock.start)
     plausible = 0 < claimed <= limit
     if plausible and name != "mov":
         return 0
     start, latest = (container.start_time or 0) / av.time_base, 0.0
-    # To the last keyframe before that time. A file with no index is read up to there instead.
+    # A file that can't be sought in is read up to there instead.
     with suppress(av.FFmpegError):
-        container.seek(round((start + limit + LEAP) * av.time_base))
+        container.seek(round((start + limit + 2) * av.time_base), any_frame=plausible)
     for packet in islice(container.demux(), 1 if plausible else None):
         if (stamp := packet.pts or packet.dts) is not None:
             shift = layout.edits.get(packet.stream.id, UNEDITED)[0].shift

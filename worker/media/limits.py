@@ -11,6 +11,8 @@ from worker.media.structure.regions import Outline
 from worker.media.window import size_without_zeros
 
 MAX_PAGES = 10_000
+# Files within a file. More send it to review.
+MAX_EMBEDDED = 32
 MAX_CANVAS_PIXELS = 4096 * 4096
 # An animation's frame may change one pixel, and still costs its whole canvas. These allow a few
 # seconds of decoding to any file, and two more for each megabyte.

@@ -18,7 +18,7 @@ MAX_POSITION = 2**43
 class _Window(io.RawIOBase):
     def __init__(self, pieces: Sequence[Piece]) -> None:
         sizes = (len(p) if isinstance(p, bytes) else max(0, p[2] - p[1]) for p in pieces)
-        self._pieces, self._starts, self._position = pieces, [0, *accumulate(sizes)], 0
+        self.pieces, self._starts, self._position = pieces, [0, *accumulate(sizes)], 0
 
     def readable(self) -> bool:
         return True
@@ -32,7 +32,7 @@ class _Window(io.RawIOBase):
             end = min(end, self._position + size)
         while self._position < end:
             index = bisect_right(self._starts, self._position) - 1
-            piece, at = self._pieces[index], self._position - self._starts[index]
+            piece, at = self.pieces[index], self._position - self._starts[index]
             count = min(end, self._starts[index + 1]) - self._position
             if isinstance(piece, bytes):
                 found.append(piece[at : at + count])
@@ -52,7 +52,13 @@ class _Window(io.RawIOBase):
 
 def window(file: BinaryIO, start: int = 0, end: int | None = None) -> BinaryIO:
     size = size_of(file)
-    return joined([(file, start, size if end is None else min(end, size))])
+    end = size if end is None else min(end, size)
+    # Files within files would otherwise be read through a window for each level.
+    pieces: Sequence[Piece] = getattr(file, "pieces", [])
+    if len(pieces) == 1 and isinstance(pieces[0], tuple):
+        outer, offset, _ = pieces[0]
+        return joined([(outer, offset + start, offset + end)])
+    return joined([(file, start, end)])
 
 
 def joined(pieces: Sequence[Piece]) -> BinaryIO:

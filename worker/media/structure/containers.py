@@ -42,7 +42,7 @@ def container_parts(file: BinaryIO, container: str, extent: Extent, cut: bool) -
         return left_over(file, [(0, size)], walk(file))
     if walk := _BESIDE_PACKETS.get(container):
         # A file that was cut ends in part of a packet, which counts as a loss instead.
-        trailer = Region(extent.end if cut else _trailer_start(file), size, metadata=True)
+        trailer = Region(extent.last if cut else _trailer_start(file), size, metadata=True)
         return left_over(file, extent.gaps(size), chain(walk(file), [trailer]))
     if container in _PLAIN:
         return left_over(file, extent.gaps(size), [])

@@ -11,6 +11,7 @@ from worker.media.window import BLOCK, joined, read_at, size_of, window
 
 # A phone's JPEG may be followed by a gain map and depth maps. More of one size are Motion JPEG.
 MAX_STILLS = 4
+MAX_SEGMENTS = 2048
 START_OF_IMAGE, END_OF_IMAGE, START_OF_SCAN, COMMENT = 0xD8, 0xD9, 0xDA, 0xFE
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xF8)
 _FRAMES = {*range(0xC0, 0xD0), 0xF7} - {*_TABLES}
@@ -56,7 +57,9 @@ def _walk(file: BinaryIO, start: int) -> _Picture:
     if read_at(file, start, 3) != b"\xff\xd8\xff":
         return picture
     size, position = size_of(file), start + 2
-    while (at := _next_marker(file, position)) < size:
+    for _ in range(MAX_SEGMENTS):
+        if (at := _next_marker(file, position)) >= size:
+            break
         header = read_at(file, at, 9)
         marker, end = header[1], at + 2 + int.from_bytes(header[2:4])
         if not scanned and at > position:
