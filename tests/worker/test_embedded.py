@@ -179,6 +179,13 @@ def test_default_image_of_an_apng_is_examined(scan, tmp_path):
     assert report(EMPTY).verdict == "safe"
 
 
+def test_rows_below_the_height_that_a_png_states_are_held(scan, tmp_path):
+    data = encoded(np.vstack([EMPTY, FACE]), "PNG")
+    header = png_chunk(b"IHDR", data[16:20] + len(EMPTY).to_bytes(4) + data[24:29])
+    (reason,) = scan(written(tmp_path, data[:8], header, data[33:])).reasons
+    assert "after the last row" in reason.message
+
+
 def test_frames_of_a_png_that_does_not_say_it_is_animated_are_held(scan, tmp_path):
     data = encoded(EMPTY, "PNG", FACE).replace(b"acTL", b"abCd")
     assert scan(written(tmp_path, data)).verdict == "review"

@@ -16,7 +16,13 @@ from reelguard.settings import Settings
 from worker.media.container import ContainerSource
 from worker.media.coverage import Loss
 from worker.media.edits import EditList
-from worker.media.formats import is_closed, outline_image, refuse_unread_format, unread_format
+from worker.media.formats import (
+    is_closed,
+    is_image,
+    outline_image,
+    refuse_unread_format,
+    unread_format,
+)
 from worker.media.images import PILLOW_FORMATS, ImageSource
 from worker.media.limits import MAX_EMBEDDED, max_total_pixels
 from worker.media.search import Search, SearchLimitError
@@ -32,6 +38,8 @@ MAX_METADATA_BYTES = 4 * 2**20
 # Long recordings have a little beside each second, so this share of the file is allowed on top.
 UNKNOWN_SHARE, METADATA_SHARE = 0.002, 0.01
 MAX_FAILURES = 4
+# Opening a video can read all that follows it, so fewer are tried than pictures are.
+MAX_VIDEOS = 6
 
 Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
 
@@ -61,7 +69,7 @@ class WholeFile:
         self._sources: list[Source] = []
         self._search = Search()
         self._pending: deque[tuple[Source, Part | None]] = deque([(self.main, None)])
-        self._unknown = self._metadata = 0
+        self._unknown = self._metadata = self._videos = 0
 
     def packets(self) -> Packets:
         yield from self.main.packets()
@@ -105,6 +113,9 @@ class WholeFile:
             if is_closed(embedded := window(part.file, found)):
                 self._fail(f"{part.name} hold an archive, a document or an image that is not read")
                 return
+            self._videos += not is_image(embedded)
+            if self._videos > MAX_VIDEOS:
+                raise SearchLimitError
             try:
                 source = open_source(embedded, self._settings)
             except UnreadableError as error:

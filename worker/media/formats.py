@@ -106,6 +106,11 @@ def is_chance_match(file: BinaryIO) -> bool:
     return bool(re.match(_TIFF, head)) and not has_tiff_picture(file)
 
 
+def is_image(file: BinaryIO) -> bool:
+    """Whether it starts with the `SIGNATURE` of one."""
+    return bool(re.match(b"|".join(_IMAGES), read_at(file, 0, 32), re.S))
+
+
 def is_closed(file: BinaryIO) -> bool:
     """Whether it is an archive, a document or an image that is not read."""
     return bool(re.match(b"|".join(_CLOSED), read_at(file, 0, 16)))

@@ -8,7 +8,7 @@ from worker.media.window import BLOCK, read_at, size_of, window
 
 # What one file may cost. Padding is not counted.
 MAX_SEARCHED_BYTES = 64 * 2**20
-MAX_MATCHES = 256
+MAX_MATCHES = 96
 _PRINTABLE = bytes([*b"\t\n\r", *range(32, 256)])
 
 

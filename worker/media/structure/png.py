@@ -1,17 +1,20 @@
 """PNG's chunks, and the picture of an APNG that is not one of its frames."""
 
 import struct
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
-from worker.media.structure.regions import Outline, Part, Region, left_over
+from worker.media.structure.regions import MIN_PART, Outline, Part, Region, left_over
 from worker.media.window import joined, read_at, size_of, window
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # More than this in a row, of one size, are a video.
 MAX_STILLS = 4
 _END = b"\0\0\0\0IEND\xaeB`\x82"
+_CHANNELS = {2: 3, 4: 2, 6: 4}
 _DECODED = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL")
 _METADATA = (b"iCCP", b"eXIf", b"tEXt", b"iTXt", b"zTXt", b"caBX", b"sPLT", b"hIST")
 
@@ -29,15 +32,11 @@ def outline_png(file: BinaryIO) -> Outline:
     animated = len(pictures) == 1 and b"acTL" in before and b"fcTL" in kinds
     width, height = struct.unpack(">II", head[16:].ljust(8, b"\0"))
 
-    regions, room = [], len(pictures) * (9 * width + 1) * height
-    for kind, start, end in chunks:
-        if kind == b"IDAT":
-            # More than the pixels could ever need is not decoded.
-            regions.append(Region(start, min(end, start + 12 + max(0, room))))
-            room -= end - start - 12
-        elif kind in _DECODED or kind in _METADATA or (animated and kind == b"fdAT"):
-            regions.append(Region(start, end, kind in _METADATA))
-    parts = left_over(file, [(0, size)], regions)
+    known = (b"IDAT", *_DECODED, *_METADATA, *([b"fdAT"] if animated else []))
+    regions = [
+        Region(start, end, kind in _METADATA) for kind, start, end in chunks if kind in known
+    ]
+    parts = chain(left_over(file, [(0, size)], regions), _after_last_row(file, pictures[0]))
     whole = window(file, 0, chunks[-1][2] if kinds[-1:] == [b"IEND"] else size)
     if not animated:
         return Outline("png_pipe", whole, parts, [(width, height)] * len(pictures))
@@ -48,6 +47,23 @@ def outline_png(file: BinaryIO) -> Outline:
     delays = (read_at(file, start + 28, 4) for kind, start, _ in chunks if kind == b"fcTL")
     seconds = sum(int.from_bytes(d[:2]) / (int.from_bytes(d[2:]) or 100) for d in delays)
     return Outline("apng", whole, parts, [(width, height)] * kinds.count(b"fcTL"), seconds)
+
+
+def _after_last_row(file: BinaryIO, chunks: list[tuple[bytes, int, int]]) -> Iterator[Part]:
+    """Pixel data that a decoder never reaches, as when the header gives too small a height."""
+    width, height, depth, colours = struct.unpack(">IIBB", read_at(file, 16, 10).ljust(10, b"\0"))
+    # Each row starts with its filter, and interlacing makes nearly twice as many rows.
+    needed = (width * depth * _CHANNELS.get(colours, 1) // 8 + 4) * height + 64
+    size = size_of(file)
+    data = joined(
+        [(file, start + 8, min(end - 4, size)) for kind, start, end in chunks if kind == b"IDAT"]
+    )
+    inflater, position = zlib.decompressobj(), 0
+    with suppress(zlib.error):
+        while needed > 0 and not inflater.eof and (block := read_at(data, position, 1024)):
+            needed, position = needed - len(inflater.decompress(block)), position + len(block)
+    if (rest := size_of(data) - position) >= MIN_PART:
+        yield Part(window(data, position), f"{rest:,} bytes after the last row")
 
 
 def _chunks(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int, int]]:
