@@ -16,7 +16,7 @@ from worker.media.search import Search, SearchLimitError
 from worker.media.structure.containers import container_parts
 from worker.media.structure.matroska import attachment_position, is_encrypted
 from worker.media.structure.regions import MIN_PART, Region, left_over
-from worker.media.window import joined, read_at, size_of, window
+from worker.media.window import joined, patched, read_at, size_of, window
 
 CONTAINERS = ("matroska", "avi", "flv", "mpegts", "mpeg", "ogg", "mxf", "asf", "rm", "gif", "ivf")
 ANIMATIONS = ("PNG", "GIF", "WEBP", "TIFF")
@@ -117,3 +117,9 @@ def test_every_long_run_of_bytes_that_no_region_covers_is_left_over(ranges):
 def test_joined_pieces_read_as_one_file(pieces, start, count):
     file = joined([(BytesIO(b"x" + p), 1, len(p) + 1) if len(p) % 2 else p for p in pieces])
     assert read_at(file, start, count) == b"".join(pieces)[start : start + count]
+
+
+@given(st.dictionaries(st.integers(0, 20), st.binary(max_size=4), max_size=4))
+def test_patched_file_keeps_its_size(changes):
+    file = patched(BytesIO(bytes(16)), changes)
+    assert len(read_at(file, 0, 99)) == size_of(file) == 16

@@ -66,11 +66,12 @@ def joined(pieces: Sequence[Piece]) -> BinaryIO:
 
 
 def patched(file: BinaryIO, changes: dict[int, bytes]) -> BinaryIO:
-    """The file with other bytes at these positions."""
+    """The file with other bytes at these positions. Changes that don't fit in it are left out."""
     pieces, position = list[Piece](), 0
     for at, data in sorted(changes.items()):
-        pieces += [(file, position, at), data]
-        position = at + len(data)
+        if position <= at <= size_of(file) - len(data):
+            pieces += [(file, position, at), data]
+            position = at + len(data)
     return joined([*pieces, (file, position, size_of(file))])
 
 
