@@ -14,7 +14,7 @@ from worker.detectors.colours import skin_share
 from worker.media.display import Pixels
 
 # Of the picture's longer side. A larger rectangle is seen well enough in the whole picture.
-MIN_SIDE, MAX_SIDE = 0.045, 0.34
+MIN_SIDE, MAX_SIDE = 0.04, 0.34
 MAX_ASPECT = 2.1
 # Pixels are averaged in threes along a side, which keeps a straight edge and weakens texture.
 RUN = 3
@@ -22,9 +22,9 @@ RUN = 3
 ROWS_PER_LINE = 6
 # In levels of 255: the least step that counts, and the contrast that counts in full.
 MIN_STEP, FULL_CONTRAST = 4, 45
-# The picture's own edge is half as good as a side that can be seen.
-FULL_EDGE, PICTURE_EDGE = 100, 50
-MIN_OUTLINE = 0.42
+# Four of these fit a byte. The picture's own edge counts for less than a side that can be seen.
+FULL_EDGE, PICTURE_EDGE = 60, 36
+MIN_OUTLINE, SAME_RECTANGLE = 0.48, 0.45
 MAX_CANDIDATES, MAX_RECTANGLES = 300, 10
 # Doors and windows are rectangles too, but seldom have skin and detail in them.
 SKIN_BONUS, FULL_SKIN, FULL_DETAIL = 0.3, 0.1, 25
@@ -53,15 +53,17 @@ def find_rectangles(pixels: Pixels) -> list[Rectangle]:
         return []
     across, down = _shares(rows[ys], xs[left], xs[right]), _shares(columns[xs], ys[top], ys[bottom])
     # A row for each pair of a top and a bottom, and a column for each pair of a left and a right.
-    sums = (across[top] + across[bottom] + (down[left] + down[right]).T).ravel()
-    best = np.flatnonzero(sums >= max(4 * MIN_OUTLINE, sums.max() - 1.6))
+    sides = cv2.transpose(down[left] + down[right])
+    sums = (across[top] + across[bottom] + sides).ravel()
+    best = np.flatnonzero(sums >= round(4 * FULL_EDGE * MIN_OUTLINE))
     i, j = np.divmod(best, len(left))
     x, y, w, h = xs[left[j]], ys[top[i]], (xs[right] - xs[left])[j], (ys[bottom] - ys[top])[i]
-    outlines = (sums[best] / 4 - 0.7 / np.sqrt(w + h)) * (w < MAX_ASPECT * h) * (h < MAX_ASPECT * w)
+    outlines = sums[best] / (4 * FULL_EDGE) - 0.7 / np.sqrt(w + h)
+    outlines *= (w < MAX_ASPECT * h) & (h < MAX_ASPECT * w)
     order = np.argsort(-outlines)[:MAX_CANDIDATES]
     boxes = (np.stack([x, y, w, h], 1)[order] / (width, height, width, height)).tolist()
     scores = outlines[order].tolist()
-    kept = cv2.dnn.NMSBoxes(boxes, scores, MIN_OUTLINE, 0.3)[:MAX_RECTANGLES]
+    kept = cv2.dnn.NMSBoxes(boxes, scores, MIN_OUTLINE, SAME_RECTANGLE)[:MAX_RECTANGLES]
     found = (_rated(pixels, tuple(boxes[n]), scores[n]) for n in kept)
     return sorted(found, key=lambda rectangle: -rectangle.score)
 
@@ -98,8 +100,7 @@ def _difference(first: MatLike, second: MatLike) -> MatLike:
 
 def _lines(edges: Pixels, least: float, most: float) -> tuple[Indices, Indices, Indices]:
     """The rows with the clearest edges, and each pair of them that could be opposite sides."""
-    lengths = (round(times * least / RUN) for times in (1, 2))
-    strength = np.sum([cv2.blur(edges, (n, 1)).max(axis=1) for n in lengths], axis=0, dtype=int)
+    strength = np.sum([cv2.blur(edges, (n, 1)).max(axis=1) for n in (5, 10)], axis=0, dtype=int)
     strength[1:-1] *= (strength[1:-1] >= strength[:-2]) & (strength[1:-1] > strength[2:])
     strength[[0, -1]] = 2 * FULL_EDGE + 1
     lines = np.sort(np.argsort(-strength)[: len(edges) // ROWS_PER_LINE])
@@ -109,9 +110,10 @@ def _lines(edges: Pixels, least: float, most: float) -> tuple[Indices, Indices, 
     return lines, first, second
 
 
-def _shares(edges: Pixels, starts: Indices, ends: Indices) -> NDArray[np.float32]:
+def _shares(edges: Pixels, starts: Indices, ends: Indices) -> Pixels:
     """For each row and each span of it, how much is edge."""
     sums = np.diff(cv2.integral(edges), axis=0).astype(np.float32)
     first, last = (np.minimum((n + RUN // 2) // RUN, edges.shape[1]) for n in (starts, ends))
-    lengths = (FULL_EDGE * (last - first)).astype(np.float32)
-    return np.asarray((sums[:, last] - sums[:, first]) / lengths)
+    return np.asarray(
+        (sums[:, last] - sums[:, first]) / (last - first).astype(np.float32), np.uint8
+    )

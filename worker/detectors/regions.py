@@ -29,7 +29,7 @@ MOST_WINDOWS = 4
 TILE = 4 / 9
 NEW_SHARE = 0.25
 # What the likeliest rectangle must score to get a window, and what the next ones must.
-INSET_SCORES, INSET_MARGIN = (0.76, 0.86, 0.96), 0.008
+INSET_SCORES, INSET_MARGIN = (0.81, 0.9, 0.98), 0.008
 # A picture with this many clear rectangles is a page of thumbnails, and gets five tiles each way.
 MIN_THUMBNAILS, MIN_THUMBNAIL_OUTLINE = 6, 0.72
 FINE_TILE = 0.28

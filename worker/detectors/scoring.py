@@ -23,6 +23,8 @@ MAX_LOST = 0.25
 MAX_DOUBTS = 6
 # From this score, the network is sure of what it sees.
 CLEAR = 0.6
+# A box of fewer pixels than this scores low whatever it holds, so a faint one is cropped.
+TINY, MIN_HINT, HINT_FRAMING = 32, 0.1, 4
 # Ordinary pictures look odd with a disguise undone, so only this much there earns a second look.
 MIN_UNDISGUISED = 0.35
 
@@ -50,6 +52,26 @@ class RegionScorer:
         if self._detector.has_boxes:
             return _upheld(self._reframed(picture, found), least)
         return _upheld(self._mirrored(view, region, found), least)
+
+    def score_window(
+        self, picture: Picture, view: Pixels, region: Box, least: float
+    ) -> tuple[Detection, ...]:
+        """As `score`, but closer on the best hint of something too small to make out."""
+        if not self._detector.has_boxes:
+            return self.score(picture, view, region, least)
+        floor, pixels = self._scrutiny.floor, picture.pixels
+        hints = self._placed(view, region, min(floor, MIN_HINT))
+        found = [d for d in hints if d.score >= floor]
+        best = max(hints, key=lambda d: d.score, default=None)
+        if best and best.box and best.score < CLEAR:
+            side = longer_side(best.box, pixels)
+            if side / longer_side(region, pixels) * max(view.shape) < TINY:
+                closer = square_around(best.box, HINT_FRAMING * side, pixels)
+                again = self._placed(
+                    picture.closer(self._detector.size // 2, closer), closer, floor
+                )
+                found += [d for d in again if d.score >= CLEAR and _overlap(d, best.box)]
+        return _upheld(self._reframed(picture, found), least)
 
     def score_undisguised(self, picture: Picture) -> tuple[Detection, ...]:
         view = picture.closer(self._close, WHOLE_PICTURE)

@@ -181,7 +181,7 @@ class Seer:
         size = round(
             self._detector.size * next(share for most, share in WINDOW_SIZES if side <= most)
         )
-        found = self._scorer.score(picture, picture.closer(size, region), region, least)
+        found = self._scorer.score_window(picture, picture.closer(size, region), region, least)
         return _Window(region, part_of(pixels, region), found)
 
 
