@@ -1,5 +1,6 @@
 import os
 import secrets
+import signal
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith("REELGUARD_")]:
         del os.environ[name]
     os.environ.update(SVT_LOG="1", GOMP_SPINCOUNT="1000")
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
