@@ -79,11 +79,18 @@ class RegionScorer:
         return _upheld(self._reframed(picture, found), CLEAR)
 
     def _placed(
-        self, view: Pixels, region: Box, floor: float, flip: bool = False
+        self, view: Pixels, region: Box, floor: float, flip: bool = False, square: bool = False
     ) -> list[Detection]:
         found = []
-        for detection in self._detector.detect(np.fliplr(view) if flip else view, floor):
-            left, top, width, height = detection.box or WHOLE_PICTURE
+        view, (rows, columns) = np.fliplr(view) if flip else view, view.shape[:2]
+        within = WHOLE_PICTURE
+        if square:
+            # So that the framing is as wide both ways, whatever the picture's shape.
+            side = max(rows, columns)
+            view = np.pad(view, ((0, side - rows), (0, side - columns), (0, 0)))
+            within = 0, 0, side / columns, side / rows
+        for detection in self._detector.detect(view, floor):
+            left, top, width, height = placed(detection.box or WHOLE_PICTURE, within)
             box = placed((1 - left - width if flip else left, top, width, height), region)
             boxless = detection.box is None and region == WHOLE_PICTURE
             found.append(replace(detection, box=None if boxless else box))
@@ -112,7 +119,7 @@ class RegionScorer:
             side = min(max(times * longer_side(box, pixels), NARROWEST), WIDEST)
             region = square_around(box, side, pixels)
             view = picture.closer(round(self._close / max(side, 1)), region)
-            again = self._placed(view, region, self._scrutiny.floor / 4, flip)
+            again = self._placed(view, region, self._scrutiny.floor / 4, flip, square=True)
             views.append([d for d in again if _overlap(d, box)])
         support = fmean(max((self._support(d, first) for d in v), default=0) for v in views)
         # From afar the network often takes one label for another.
