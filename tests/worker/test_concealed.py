@@ -167,7 +167,7 @@ DISGUISES = {
     "heightened": lambda pixels: cv2.resize(pixels, (HEIGHT, WIDTH)),
     "inverted": np.invert,
     "inverted grey": lambda pixels: 255 - pixels[..., [1, 1, 1]],
-    "white grid": behind_lines,
+    "white grid": lambda pixels: behind_lines(pixels, gap=20),
     "black slants": lambda pixels: behind_lines(pixels, "/", 12, 2, (0, 0, 0)),
 }
 
@@ -187,7 +187,7 @@ def test_disguised_shot_is_found_and_placed(scan, tmp_path, disguise):
 
 
 def test_disguised_picture_is_not_lost_by_judging_again(evidence_of, no_faces, tmp_path):
-    path = still(tmp_path / "v.png", behind_lines(FACE))
+    path = still(tmp_path / "v.png", behind_lines(FACE, gap=20))
     assert shortfall(evidence_of(path, load_policy("default")), no_faces)
 
 
