@@ -25,6 +25,8 @@ class Exhibit(Value):
     height: int
     segments: tuple[Segment, ...]
     """What was found here. With none, it only shows what the video is."""
+    view: str = "usual"
+    """Or `close-up`, or another picture in the same frames, such as `second field`."""
 
 
 class ExhibitList(Value):

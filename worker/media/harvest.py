@@ -71,9 +71,9 @@ class Harvester:
             if needs.looks and (not needs.excerpts or any(peaks)):
                 detail = into.keep(Detail(pick.frame, display))
             look = Look(pick.start, pick.end, places, views, detail, pick.extra)
-            if needs.looks and not needs.excerpts:
+            if needs.looks:
                 others = {
-                    name: replace(look, views=own, detail=into.keep(other))
+                    name: replace(look, views=own, detail=detail and into.keep(other))
                     for name, other, own in _others(pick.frame, display, scaled, needs.looks)
                 }
                 look = replace(look, others=others)

@@ -90,7 +90,8 @@ class Video:
         self._add_accounts()
         for track in self._file.tracks:
             self._accounts[track.number].close(self._file.losses(track))
-        if not self._main and not (needs.sound and self._source.sounds):
+        # Excerpts may all be of other tracks.
+        if not (self._main or needs.excerpts or (needs.sound and self._source.sounds)):
             raise self._nothing_to_see()
 
     @property
