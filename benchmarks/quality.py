@@ -20,6 +20,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from benchmarks import single_frames
 from benchmarks.concealed import make_concealed
 from benchmarks.inserts import ENCODINGS, make_hour, make_inserts
 from benchmarks.peers import nudenet, opencv_loop
@@ -38,6 +39,7 @@ ROWS = {
     "alternating": ("on every other frame, for 1.5 s", ""),
     "window": ("2 s at a sixth of the width, on slides", "90%"),
     "edges": (f"start and end within {EDGE} s, of those found", "100%"),
+    "single": ("full-frame, of one frame, on held-out material", "95%"),
     "inset": ("3 s at a sixth of the width, on moving footage", "90%"),
     "handwritten": ("2 s at a sixth of the width, on handwriting, found and placed", "95%"),
     "thumbnails": ("one photo in a still page of thumbnails", ""),
@@ -49,7 +51,7 @@ ROWS = {
 # How many files are made of each kind.
 CONCEALED = {"inset": 60, "handwritten": 40, "thumbnails": 20, "screenshot": 20}
 CONCEALED |= {"stretched": 20, "inverted": 20, "lines": 20}
-KINDS = ["inserts", *CONCEALED, "clips", "hour", "pictures"]
+KINDS = ["inserts", "single", *CONCEALED, "clips", "hour", "pictures"]
 
 
 def through_scan(paths, policy, work):
@@ -149,6 +151,10 @@ def main():
             pool.submit(make_concealed, people, work, not arguments.tuning, kind, number)
             for kind in arguments.only
             for number in range(CONCEALED.get(kind, 0))
+        ]
+        jobs += [
+            pool.submit(single_frames.make_single_frames, people, work, number)
+            for number in range(single_frames.COUNT * ("single" in arguments.only))
         ]
         made = dict(job.result() for job in jobs)
     ours, theirs = defaultdict(list), defaultdict(list)
