@@ -268,6 +268,63 @@ def test_other_attachment_is_held_unless_it_is_a_font_or_text(scan, tmp_path, cl
     assert scan(attach(tmp_path / "v.mkv", clip, data, "font/otf")).verdict == verdict
 
 
+SMALL_JXL = imagecodecs.jpegxl_encode(FACE, distance=4, effort=3, usecontainer=False)
+SMALL_PGM = encoded(EMPTY[:24, :24, 0], "PPM")
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "verdict"),
+    [
+        (SMALL_JXL, "application/octet-stream", "flagged"),
+        (SMALL_PGM, "application/octet-stream", "review"),
+        (b"P2 2 2 255 0 9 9 0", "text/plain", "review"),
+        (b"unknown", "IMAGE/new", "review"),
+        (XMP, "video/new", "review"),
+        (b"unknown", "application/octet-stream", "safe"),
+    ],
+    ids=["jxl", "pgm", "text pgm", "declared image", "declared video", "other"],
+)
+def test_attached_picture_of_any_size_is_examined_or_held(
+    scan, tmp_path, clip, data, kind, verdict
+):
+    assert scan(attach(tmp_path / "v.mkv", clip, data, kind)).verdict == verdict
+
+
+# The three that are left out don't say where they end.
+@pytest.mark.parametrize("kind", sorted({"camera", *IMAGES, *VIDEOS} - {"JXL", "nut", "ivf"}))
+def test_trailer_that_starts_as_a_picture_is_examined_or_held(scan, tmp_path, kind):
+    data = phone_photo(b"", EMPTY).removesuffix(NOISE) if kind == "camera" else make(tmp_path, kind)
+    assert scan(written(tmp_path, data, SMALL_PGM)).verdict == "review"
+    assert scan(written(tmp_path, data, SMALL_JXL)).verdict == "flagged"
+
+
+def transparent_webm(path, codec, alphas):
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec, 2, {"auto-alt-ref": "0", "deadline": "realtime", "g": "2"})
+        (stream.height, stream.width), stream.pix_fmt = EMPTY.shape[:2], "yuva420p"
+        for alpha in alphas:
+            frame = av.VideoFrame.from_ndarray(np.dstack([0 * EMPTY, alpha[..., 1]]), "rgba")
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_alpha_layer_of_a_webm_is_examined(scan, tmp_path, codec):
+    def verdict(*alphas):
+        return scan(transparent_webm(tmp_path / "v.webm", codec, alphas)).verdict
+
+    assert verdict(EMPTY, EMPTY, EMPTY) == "safe"
+    assert verdict(EMPTY, EMPTY, FACE, FACE, FACE) == verdict(~FACE, ~FACE) == "flagged"
+
+
+def test_alpha_layer_that_the_track_does_not_declare_is_held(scan, tmp_path):
+    noise = np.random.default_rng(1).integers(0, 256, EMPTY.shape, np.uint8)
+    data = transparent_webm(tmp_path / "v.webm", "libvpx", [noise] * 2).read_bytes()
+    undeclared = data.replace(b"\x53\xc0\x81\1", b"\x53\xc0\x81\0").replace(b"ALPHA_", b"OTHER_")
+    assert scan(written(tmp_path, undeclared)).verdict == "review"
+
+
 def phone_photo(thumbnail, gain_map):
     exif = Image.Exif()
     exif[271] = "Maker"

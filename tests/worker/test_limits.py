@@ -1,6 +1,7 @@
 """A small file that would cost minutes or gigabytes is refused before any of it is decoded."""
 
 import struct
+import zlib
 from io import BytesIO
 
 import pytest
@@ -9,6 +10,7 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from tests.footage import box, encoded, film, scene, written
 from tests.reading import read
+from worker.media.embedded import open_source
 from worker.media.video import Video
 
 DOT = scene()[:2, :2]
@@ -45,8 +47,44 @@ def apng(side, frames):
 @pytest.mark.parametrize("animation", [gif, webp, apng])
 def test_animation_that_repaints_a_huge_canvas_is_refused(animation):
     assert refusal(animation(8192, 16)) == "too_many_pixels"
-    assert refusal(animation(2048, 2000)) == "too_many_frames"
-    assert refusal(animation(2048, 2000) + bytes(2**24)) == "too_many_frames"
+    assert refusal(animation(2048, 4000)) == "too_many_frames"
+    assert refusal(animation(2048, 4000) + bytes(2**24)) == "too_many_frames"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        gif(1440, 1500, hundredths=10),
+        webp(960, 200),
+        gif(1440, 9000, hundredths=3).replace(b"!", b"!\xfe" + b"\xff" * 3 * 2**20 + b"\0!", 1),
+    ],
+    ids=["gif", "webp", "long gif"],
+)
+def test_screen_recording_is_not_refused(data):
+    with Video(BytesIO(data), Settings()) as video:
+        assert video.first_track == 0
+
+
+def test_frames_with_no_delay_count_as_long_as_they_are_shown():
+    assert refusal(gif(64, 9000, hundredths=0)) == "too_many_frames"
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\x02\0\2"], ids=["whole", "damaged"])
+def test_jpeg_with_thousands_of_scans_is_refused(damage):
+    data = encoded(DOT, "JPEG", progressive=True)
+    size, last = data.index(b"\xff\xc2") + 5, data.rindex(b"\xff\xda")
+    head = data[:size] + (8000).to_bytes(2) * 2 + data[size + 4 : -2]
+    assert refusal(head + damage + data[last:-2] * 3000 + data[-2:]) == "too_many_frames"
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [(b"zTXt", b"k\0\0"), (b"iCCP", b"k\0\0"), (b"iTXt", b"k\0\1\0\0\0")]
+)
+def test_compressed_text_of_a_png_never_reaches_the_decoder(kind, start):
+    body, plain = kind + start + zlib.compress(b"a" * 2**20), encoded(DOT, "PNG")
+    chunk = (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+    source = open_source(BytesIO(plain[:33] + chunk * 3 + plain[33:]), Settings())
+    assert [bytes(packet) for _, packet in source.packets()] == [plain]
 
 
 def test_large_picture_is_examined_reduced_and_reported_at_its_size(tmp_path):

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 from av.stream import Discard, Disposition, Stream
+from av.video.codeccontext import VideoCodecContext
 
 from reelguard.settings import Settings
 from worker.media.clock import Clock
@@ -39,6 +40,16 @@ MOST_ERRORS = 100
 # What else follows a picture in its file is not a damaged second picture.
 _SIGNATURES = {"png_pipe": b"\x89PNG", "jpeg_pipe": b"\xff\xd8"}
 _BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
+# FFmpeg's own decoders pass over the alpha layer, which Matroska carries beside each packet.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+_ALPHA_ID = (1).to_bytes(8)
+
+
+class _AlphaTrack(Track):
+    @property
+    def restartable(self) -> bool:
+        """The alpha layer has keyframes of its own, so no packet is a place to start."""
+        return False
 
 
 class ContainerSource:
@@ -115,7 +126,12 @@ class ContainerSource:
             ):
                 self._inner.append(Part(BytesIO(bytes(packet)), "the packets of a data track"))
             if self._format == "matroska" and packet.has_sidedata("matroska_block_additional"):
-                size += packet.get_sidedata("matroska_block_additional").data_size
+                addition = bytes(packet.get_sidedata("matroska_block_additional"))
+                # An alpha layer that is not decoded is left over.
+                if type(owner) is not Track or not addition.startswith(_ALPHA_ID):
+                    size += len(addition)
+            if isinstance(owner, _AlphaTrack):
+                packet.is_keyframe = False
             if isinstance(owner, Track) and owner.cover:
                 self._add_cover(packet)
             else:
@@ -195,7 +211,10 @@ class ContainerSource:
             codec = listed_video_codecs(self._container)[number]
             return Track(number, codec, None, clock, edits, cover=cover)
         override = float(aspect) if aspect and aspect != context.sample_aspect_ratio else None
-        return Track(number, context.codec.canonical_name, context, clock, edits, override, cover)
+        codec = context.codec.canonical_name
+        if codec in _ALPHA_DECODERS and stream.metadata.get("alpha_mode", "0") != "0":
+            return _AlphaTrack(number, codec, _alpha_decoder(context), clock, edits, override)
+        return Track(number, codec, context, clock, edits, override, cover)
 
     def _clock(self, stream: Stream, step: float) -> Clock:
         time_base = float(stream.time_base or 1)
@@ -221,6 +240,15 @@ class ContainerSource:
         if self._format == "matroska":
             return "webm" if b"webm" in read_at(self._file, 0, 64) else "matroska"
         return self._format.removesuffix("_pipe")
+
+
+def _alpha_decoder(original: VideoCodecContext) -> VideoCodecContext:
+    name = _ALPHA_DECODERS[original.codec.canonical_name]
+    context = cast(VideoCodecContext, av.CodecContext.create(name, "r"))
+    for field in ("width", "height", "sample_aspect_ratio", "color_trc"):
+        if (value := getattr(original, field)) is not None:
+            setattr(context, field, value)
+    return context
 
 
 def _preference(stream: av.VideoStream) -> tuple[bool, ...]:

@@ -19,6 +19,7 @@ from worker.media.edits import EditList
 from worker.media.formats import (
     is_closed,
     is_image,
+    is_unsearchable_image,
     outline_image,
     refuse_unread_format,
     unread_format,
@@ -52,6 +53,14 @@ def open_source(file: BinaryIO, settings: Settings, one_picture: bool = False) -
     if outline and outline.format in PILLOW_FORMATS:
         return ImageSource(outline, settings)
     return ContainerSource(file, settings, outline)
+
+
+def _is_media(part: Part) -> bool:
+    """Whether it must be read from its first byte, or else hold the file."""
+    if part.metadata and unread_format(part.file) == "SVG":
+        return False
+    declared = (part.media_type or "").startswith(("image/", "video/"))
+    return declared or is_unsearchable_image(part.file)
 
 
 class WholeFile:
@@ -103,10 +112,9 @@ class WholeFile:
     def _contents(self, part: Part) -> Packets:
         """The first file in it. What follows that one comes back among its own parts."""
         start, weight, source = 0, 0, None
-        if not part.metadata and unread_format(part.file) == "SVG":
-            self._fail(f"{part.name} are an SVG drawing, which is not read")
+        required = _is_media(part)
         while source is None:
-            found, skipped = self._search.next_file(part.file, start)
+            found, skipped = (0, 0) if required else self._search.next_file(part.file, start)
             weight += skipped
             if found is None:
                 break
@@ -119,9 +127,9 @@ class WholeFile:
             try:
                 source = open_source(embedded, self._settings)
             except UnreadableError as error:
-                if error.code != "not_a_video":
+                if required or error.code != "not_a_video":
                     self._fail(f"{part.name} hold a file that can't be read: {error.message}")
-                start = found + 1
+                start, required = found + 1, False
         self._weigh(part, weight)
         if source:
             yield from self._read(source, part)

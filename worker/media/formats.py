@@ -26,6 +26,8 @@ _IMAGES: dict[bytes, Callable[[BinaryIO], Outline]] = {
     rb"BM.{11}\0[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0.{4,8}\x01\0": outline_bmp,
     rb"\0\0\0\x0cJXL \r\n": outline_jxl,
 }
+# JPEG XL with no container. It is too short to search for.
+_BARE_JXL = b"\xff\x0a"
 _VIDEOS = (
     rb"\0\0\0[\x10-\xff]ftyp",
     rb"\x1aE\xdf\xa3.{1,8}B[\x82\x86]",
@@ -70,6 +72,7 @@ _UNREAD = {
     "Windows icon (ICO)": rb"\0\0[\x01\x02]\0[\x01-\x20]\0...\0",
     "Apple icon (ICNS)": rb"icns\0",
     "TGA": rb"\0(\0[\x02\x03\x0a\x0b]\0{4}|\x01[\x01\x09]\0\0..).\0{4}....[\x08\x10\x18\x20]",
+    "X11 (XPM or XBM)": rb"/\* XPM \*/|#define \S*width \d",
     "FITS": rb"SIMPLE  =",
     "DICOM": rb".{128}DICM",
     "DjVu": rb"AT&TFORM",
@@ -91,7 +94,7 @@ def outline_image(file: BinaryIO) -> Outline | None:
     if re.match(rb"(?s)....ftyp(hei[cxms]|mif[12]|avif)", head):
         movie = any(box.kind == b"moov" for box in boxes(file, Box(b"", 0, size_of(file))))
         return None if movie else outline_heif(file)
-    if head.startswith(b"\xff\x0a"):
+    if head.startswith(_BARE_JXL):
         return outline_jxl(file)
     return next(
         (read(file) for start, read in _IMAGES.items() if re.match(start, head, re.S)), None
@@ -107,8 +110,12 @@ def is_chance_match(file: BinaryIO) -> bool:
 
 
 def is_image(file: BinaryIO) -> bool:
-    """Whether it starts with the `SIGNATURE` of one."""
-    return bool(re.match(b"|".join(_IMAGES), read_at(file, 0, 32), re.S))
+    return bool(re.match(b"|".join([*_IMAGES, _BARE_JXL]), read_at(file, 0, 32), re.S))
+
+
+def is_unsearchable_image(file: BinaryIO) -> bool:
+    """Whether it starts as an image that a search for `SIGNATURE` would pass over."""
+    return read_at(file, 0, 2) == _BARE_JXL or unread_format(file) is not None
 
 
 def is_closed(file: BinaryIO) -> bool:

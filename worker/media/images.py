@@ -16,7 +16,7 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from worker.media.clock import Clock
 from worker.media.coverage import Loss
-from worker.media.limits import require_frames, require_pixels
+from worker.media.limits import MAX_FRAME_PIXELS, require_frames, require_pixels
 from worker.media.sound import SoundTrack
 from worker.media.structure.regions import Outline, Part, unreadable
 from worker.media.structure.tiff import Directory, Tiff
@@ -31,7 +31,7 @@ _CODECS = {"heif": "hevc", "avif": "av1"}
 # Milliseconds for a page, which has no duration: long enough that each one is examined.
 PAGE = 1000
 # Larger pictures are handed on reduced, since packets are not compressed and several are held.
-MAX_STILL_PIXELS, MAX_FRAME_PIXELS = 4096 * 4096, 2048 * 2048
+MAX_STILL_PIXELS = 4096 * 4096
 # Of a page that Pillow can't read, which is decoded whole, from a file that is held whole.
 MAX_ARRAY_BYTES = 2**28
 # Bytes that may follow JPEG XL's code unnoticed.

@@ -14,13 +14,15 @@ MAX_PAGES = 10_000
 # Files within a file. More send it to review.
 MAX_EMBEDDED = 32
 MAX_CANVAS_PIXELS = 4096 * 4096
-# An animation's frame may change one pixel, and still costs its whole canvas. These allow a few
-# seconds of decoding to any file, and two more for each megabyte.
-FREE_PIXELS, PIXELS_PER_BYTE = 2**30, 2000
-# However small its picture, a frame costs as much as these, and more if it is examined.
-MIN_FRAME_PIXELS, EXAMINED_FRAME_PIXELS = 150_000, 1_000_000
-# What a pixel costs, where it is more than in a GIF.
-_COSTS = {"webp": 5, "tiff": 2}
+# A few bytes can cost an image's whole canvas, so its CPU time is estimated before it is decoded.
+# It may take these seconds, or these for each megabyte if that is more.
+FREE_SECONDS, SECONDS_PER_MEGABYTE = 8, 9
+# Measured, in nanoseconds. A frame is decoded, and one in each second is examined.
+FRAME_NS, EXAMINED_NS, EXAMINED_PIXEL_NS, SCAN_PIXEL_NS = 130_000, 10_000_000, 10, 0.25
+_PIXEL_NS = {"gif": 0.6, "apng": 0.8}
+OTHER_PIXEL_NS, OVER_1080P_PIXEL_NS = 2, 5
+# Larger frames are reduced before they are examined.
+MAX_FRAME_PIXELS = 2048 * 2048
 # An index takes 4 bytes or more for a frame, unless all frames are said to be of one size.
 FREE_SAMPLES, MAX_SAMPLES = 50_000, 30_000_000
 
@@ -65,6 +67,8 @@ def require_frames(outline: Outline, settings: Settings) -> None:
     require_duration(outline.seconds, settings)
     for size in set(outline.sizes):
         require_pixels(*size, settings)
+    cost = outline.scans * min(outline.scan_pixels, settings.max_pixels) * SCAN_PIXEL_NS
+    _require_time(outline, cost, f"{outline.scans:,} scans")
     if len(outline.sizes) < 2:
         return
     width, height = outline.sizes[0]
@@ -74,15 +78,26 @@ def require_frames(outline: Outline, settings: Settings) -> None:
             f"The animation is {width}x{height}, over the limit of {MAX_CANVAS_PIXELS:,} pixels "
             "for an animated image.",
         )
-    pixels = sum(max(math.prod(size), MIN_FRAME_PIXELS) for size in outline.sizes)
-    pixels += EXAMINED_FRAME_PIXELS * min(len(outline.sizes), int(outline.seconds))
-    stored = size_without_zeros(outline.file)
-    most = (FREE_PIXELS + PIXELS_PER_BYTE * stored) // _COSTS.get(outline.format, 1)
-    if pixels > most:
+    frames = [math.prod(size) for size in outline.sizes]
+    cost = sum(FRAME_NS + pixels * _pixel_ns(outline.format, pixels) for pixels in frames)
+    examined = EXAMINED_NS + EXAMINED_PIXEL_NS * min(sum(frames) / len(frames), MAX_FRAME_PIXELS)
+    cost += examined * min(len(frames), outline.seconds)
+    _require_time(outline, cost, f"{len(frames):,} frames")
+
+
+def _pixel_ns(format: str, pixels: int) -> float:
+    return _PIXEL_NS.get(format, OVER_1080P_PIXEL_NS if pixels > 1920 * 1080 else OTHER_PIXEL_NS)
+
+
+def _require_time(outline: Outline, nanoseconds: float, what: str) -> None:
+    if (seconds := nanoseconds / 1e9) <= FREE_SECONDS:
+        return
+    most = max(FREE_SECONDS, SECONDS_PER_MEGABYTE * size_without_zeros(outline.file) / 1e6)
+    if seconds > most:
         raise UnreadableError(
             "too_many_frames",
-            f"The image's {len(outline.sizes):,} frames count as {pixels:,} pixels, over the limit "
-            f"of {most:,} for a file of its size.",
+            f"The image's {what} would take about {seconds:,.1f} s of CPU time, over the limit "
+            f"of {most:,.1f} s for a file of its size.",
         )
 
 

@@ -16,22 +16,22 @@ def outline_gif(file: BinaryIO) -> Outline:
     width, height = struct.unpack_from("<HH", head, 6)
     position = 13 + _palette(head[10])
     regions, pieces, copied = [Region(0, position)], list[Piece](), 10
-    frames, hundredths, timed, last = 0, 0, False, position
+    frames, hundredths, delay, last = 0, 0, -1, position
     while (block := read_at(file, position, 11).ljust(11, b"\0"))[0] in b",!":
         if block[:1] == b",":
             left, top, across, down, flags = struct.unpack_from("<4HB", block, 1)
             # FFmpeg crops a frame to the canvas, and some viewers enlarge the canvas instead.
             width, height = max(width, left + across), max(height, top + down)
-            if not timed:
+            if delay < 0:
                 pieces += [(file, copied, position), _CONTROL]
                 copied = position
-            frames, timed = frames + 1, False
+            frames, hundredths, delay = frames + 1, hundredths + (delay if delay > 1 else 10), -1
             end = _after_data(file, position + 11 + _palette(flags))
             regions.append(Region(position, last := end))
         else:
             end = _after_data(file, position + 2)
             if block[1] == 0xF9:
-                hundredths, timed = hundredths + int.from_bytes(block[4:6], "little"), True
+                delay = int.from_bytes(block[4:6], "little")
             elif block[3:] in _METADATA:
                 regions.append(Region(position, end, metadata=True))
         position = end
@@ -39,6 +39,7 @@ def outline_gif(file: BinaryIO) -> Outline:
     # FFmpeg would take an extension after the last frame for another frame.
     whole = block[:1] == b";"
     pieces += [(file, copied, last), b";"] if whole else [(file, copied, size)]
+    regions.append(Region(position, position + whole))
     parts = left_over(file, [(0, size)], regions)
     shown = joined([b"GIF89a" + canvas, *pieces])
     return Outline("gif", shown, parts, [(width, height)] * frames, hundredths / 100)

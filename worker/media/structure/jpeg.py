@@ -16,6 +16,10 @@ START_OF_IMAGE, END_OF_IMAGE, START_OF_SCAN, COMMENT = 0xD8, 0xD9, 0xDA, 0xFE
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xF8)
 _FRAMES = {*range(0xC0, 0xD0), 0xF7} - {*_TABLES}
 _MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
+# The header of a scan, or of a frame with its height and width.
+_HEADERS = re.compile(
+    rb"(?s)\xff(?:\xda\0[\x08-\x0e][\1-\4]|[\xc0-\xc3]\0[\x0b-\x14][\x08-\x10](..)(..)[\1-\4])"
+)
 _METADATA = re.compile(rb"JF|Exif|http:|ICC_|MPF|FPXR|Photoshop|Adobe|JP|urn:")
 # The entry of an EXIF directory that names the camera's maker, in either byte order.
 _MAKE = re.compile(rb"(?s)Exif\0\0(II.{6,200}\x0f\x01\x02\0|MM.{6,200}\x01\x0f\0\x02)")
@@ -49,7 +53,19 @@ def outline_jpeg(file: BinaryIO) -> Outline:
         (replace(part, metadata=from_maker and last.whole) for part in trailer),
     )
     # The decoder can show what follows damage.
-    return Outline("jpeg_pipe", window(file, 0, last.end if last.whole else size), parts)
+    shown = window(file, 0, last.end if last.whole else size)
+    scans, pixels = _count_scans(shown)
+    return Outline("jpeg_pipe", shown, parts, scans=scans, scan_pixels=pixels)
+
+
+def _count_scans(file: BinaryIO) -> tuple[int, int]:
+    """And the pixels of the largest frame. By search, since the decoder carries on past damage."""
+    scans = pixels = 0
+    for position in range(0, size_of(file), BLOCK):
+        for height, width in _HEADERS.findall(read_at(file, position, BLOCK + 9)):
+            scans += not height
+            pixels = max(pixels, int.from_bytes(height) * int.from_bytes(width))
+    return scans, pixels
 
 
 def _walk(file: BinaryIO, start: int) -> _Picture:

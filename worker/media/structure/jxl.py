@@ -24,9 +24,11 @@ def outline_jxl(file: BinaryIO) -> Outline:
         return value
 
     size = _size(take)
-    # Nothing says where the code ends, so it is searched as metadata is.
+    # Nothing says where the code ends, so it is searched as metadata is, from after its signature.
     regions = [
-        Region(b.start, b.end, True) for b in found if b.kind in (b"jxlc", b"jxlp", *_METADATA)
+        Region(b.start + 2 * (b.kind == b"jxlc"), b.end, True)
+        for b in found
+        if b.kind in (b"jxlc", b"jxlp", *_METADATA)
     ]
     parts = list(left_over(file, [(2, whole.end)], regions))
     if not take(1) and take(1):

@@ -2,14 +2,15 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 from worker.media.structure.regions import Region
-from worker.media.window import read_at, size_of
+from worker.media.window import read_at, size_of, window
 
 SEGMENT, CLUSTER, TRACKS, FILE_DATA = 0x18538067, 0x1F43B675, 0x1654AE6B, 0x465C
-# Attachments, and each attached file.
-_ATTACHED = (0x1941A469, 0x61A7)
+ATTACHMENTS, ATTACHED_FILE, MEDIA_TYPE = 0x1941A469, 0x61A7, 0x4660
+_ATTACHED = (ATTACHMENTS, ATTACHED_FILE)
 # The seek head, cues, segment information and tracks.
 _KNOWN = (0x114D9B74, 0x1C53BB6B, 0x1549A966, TRACKS)
 # Tags and chapters.
@@ -31,11 +32,16 @@ class Element(NamedTuple):
 
 def matroska_regions(file: BinaryIO) -> Iterator[Region]:
     """An attachment is left over, unless it is a font."""
+    media_type = ""
     for kind, header, start, end in _elements(file, (SEGMENT, *_ATTACHED)):
         if kind in (*_KNOWN, *_METADATA):
             yield Region(header, end or start, kind in _METADATA)
+        elif kind == ATTACHED_FILE:
+            media_type = _media_type(window(file, start, end or start))
+        elif kind == FILE_DATA and (font := _font_size(file, start)):
+            yield Region(header, min(end or start, start + font))
         elif kind == FILE_DATA:
-            yield Region(header, min(end or start, start + _font_size(file, start)))
+            yield Region(start, end or start, media_type=media_type)
 
 
 def attachment_position(file: BinaryIO, data: bytes) -> int | None:
@@ -78,6 +84,13 @@ def _elements(file: BinaryIO, entered: tuple[int, ...]) -> Iterator[Element]:
         end = None if count == unknown else start + count
         yield Element(kind, position, start, end)
         position = start if end is None or kind in entered else end
+
+
+def _media_type(attached: BinaryIO) -> str:
+    for kind, _, start, end in islice(_elements(attached, ()), 16):
+        if kind == MEDIA_TYPE:
+            return read_at(window(attached, start, end), 0, 255).decode("latin-1").lower()
+    return ""
 
 
 def _font_size(file: BinaryIO, start: int) -> int:

@@ -16,7 +16,9 @@ MAX_STILLS = 4
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _CHANNELS = {2: 3, 4: 2, 6: 4}
 _DECODED = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL")
-_METADATA = (b"iCCP", b"eXIf", b"tEXt", b"iTXt", b"zTXt", b"caBX", b"sPLT", b"hIST")
+# FFmpeg would inflate these, or keep them, whatever their size and number.
+_WITHHELD = (b"iCCP", b"tEXt", b"iTXt", b"zTXt")
+_METADATA = (*_WITHHELD, b"eXIf", b"caBX", b"sPLT", b"hIST")
 
 
 def outline_png(file: BinaryIO) -> Outline:
@@ -32,12 +34,14 @@ def outline_png(file: BinaryIO) -> Outline:
     animated = len(pictures) == 1 and b"acTL" in before and b"fcTL" in kinds
     width, height = struct.unpack(">II", head[16:].ljust(8, b"\0"))
 
-    known = (b"IDAT", *_DECODED, *_METADATA, *([b"fdAT"] if animated else []))
+    known = (b"IDAT", b"IEND", *_DECODED, *_METADATA, *([b"fdAT"] if animated else []))
     regions = [
         Region(start, end, kind in _METADATA) for kind, start, end in chunks if kind in known
     ]
     parts = chain(left_over(file, [(0, size)], regions), _after_last_row(file, pictures[0]))
-    whole = window(file, 0, chunks[-1][2] if kinds[-1:] == [b"IEND"] else size)
+    withheld = [at for kind, *span in chunks if kind in _WITHHELD for at in span]
+    edges = [min(at, size) for at in (0, *withheld, chunks[-1][2] if chunks else size)]
+    whole = joined([(file, a, b) for a, b in zip(edges[::2], edges[1::2], strict=True)])
     if not animated:
         return Outline("png_pipe", whole, parts, [(width, height)] * len(pictures))
     if b"fcTL" not in before:

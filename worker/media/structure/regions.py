@@ -20,6 +20,8 @@ class Region(NamedTuple):
     end: int
     metadata: bool = False
     """Tags and makers' data, which may hold a picture."""
+    media_type: str | None = None
+    """Set for an attached file, which is left over whatever its size."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Part:
     """Searched for pictures. Ordinary files have much in it that is neither picture nor padding."""
     picture: bool = False
     """The format says that it is one picture. `file` is then an image that shows it first."""
+    media_type: str | None = None
+    """What an attached file is declared to be."""
 
 
 def unreadable(name: str) -> Part:
@@ -50,6 +54,9 @@ class Outline:
     sizes: list[tuple[int, int]] = field(default_factory=list)
     """Of each frame of an animation, or each page."""
     seconds: float = 0
+    scans: int = 0
+    """A JPEG's decoder goes over the picture once for each."""
+    scan_pixels: int = 0
 
 
 def left_over(file: BinaryIO, gaps: Iterable[Range], regions: Iterable[Region]) -> Iterator[Part]:
@@ -64,7 +71,9 @@ def left_over(file: BinaryIO, gaps: Iterable[Range], regions: Iterable[Region]) 
                 region = next(remaining, None)
             inside = region if region and region.start <= position else None
             stop = min(end, inside.end if inside else region.start if region else end)
-            if stop - position >= MIN_PART and (inside is None or inside.metadata):
-                name = f"{stop - position:,} bytes at offset {position:,}"
+            name = f"{stop - position:,} bytes at offset {position:,}"
+            if inside and inside.media_type is not None:
+                yield Part(window(file, position, stop), name, media_type=inside.media_type)
+            elif stop - position >= MIN_PART and (inside is None or inside.metadata):
                 yield Part(window(file, position, stop), name, metadata=inside is not None)
             position = stop

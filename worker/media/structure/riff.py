@@ -23,7 +23,7 @@ def outline_webp(file: BinaryIO) -> Outline:
         kind, stop = header[:4], position + 8 + _padded(_number(header[4:8]))
         if kind == b"ANMF" and animated:
             outline.sizes.append((_number(head[24:27]) + 1, _number(head[27:30]) + 1))
-            outline.seconds += _number(header[20:23]) / 1000
+            outline.seconds += (delay if (delay := _number(header[20:23])) > 10 else 100) / 1000
             stop, seen = position + 24, set()
         elif kind[:3] in (b"VP8", b"ALP") and kind != b"VP8X":
             if kind[:3] in seen:

@@ -70,6 +70,9 @@ def flv_regions(file: BinaryIO) -> Iterator[Region]:
         if head[0] != 9:
             yield Region(position, end, head[0] == 18)
         position = end
+    # A packet's size leaves out its tag's header, which would pass for the start of a trailer.
+    if position <= size_of(file):
+        yield Region(position - 64, position)
 
 
 def rm_regions(file: BinaryIO) -> Iterator[Region]:
