@@ -1,5 +1,6 @@
 import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -29,5 +30,7 @@ def test_proxy_needs_no_scheme_and_is_skipped_for_a_network(monkeypatch, no_prox
     with Site() as site, Site() as proxy:
         monkeypatch.setenv("HTTP_PROXY", f"127.0.0.1:{proxy.port}")
         monkeypatch.setenv("NO_PROXY", no_proxy.replace("PORT", str(site.port)))
-        assert asyncio.run(get(site.url)) == 204
+        # The browser's tests leave an event loop running on this thread.
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(asyncio.run, get(site.url)).result() == 204
     assert (len(proxy.calls), len(site.calls)) == (proxied, not proxied)
