@@ -15,7 +15,7 @@ from worker.media.track import Gop, Sample, Track
 # The most picture left unseen between looks. Under a second, so that no whole second can hide.
 GAP = 0.995
 SHARPENING = 0.11
-# Even a plain picture that nothing else needs takes more bits than this.
+# Even a plain picture that nothing else needs takes more bits than this, or than most B-frames.
 MIN_SHARE_OF_KEYFRAME = 0.04
 
 Part = tuple[Order, Role]
@@ -91,7 +91,8 @@ def _around_short_runs(frames: Frames) -> Iterator[Sample]:
     samples = frames.samples
     anchors = [n for n, sample in enumerate(samples) if sample.anchor]
     usual = max((b - a for a, b in pairwise(anchors)), default=0)
-    smallest = MIN_SHARE_OF_KEYFRAME * samples[0].packet.size
+    sizes = sorted(sample.packet.size for sample in samples if not sample.anchor) or [0]
+    smallest = max(MIN_SHARE_OF_KEYFRAME * samples[0].packet.size, sizes[len(sizes) * 3 // 4])
     # A GOP's last run is as short as the keyframe after it makes it.
     for before, at, after in zip(anchors, anchors[1:], anchors[2:], strict=False):
         if at - before < usual and not (samples[at].entry or samples[after].entry):
