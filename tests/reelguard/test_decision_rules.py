@@ -122,6 +122,14 @@ class Rules(RuleBasedStateMachine):
             self.school.decide(job.id, decision, context=context)
             self.note(job, decision, context)
 
+    @with_jobs
+    @rule(first=numbers, second=numbers)
+    def change_minds(self, first, second):
+        """Chance alone seldom lifts a rejection that overturned an approval."""
+        for number, decision in ((first, "approve"), (first, "reject"), (second, "approve")):
+            self.decide(number, decision, context=False)
+            self.rules_hold()
+
     @rule(collection=collections, decision=decisions)
     def decide_all(self, collection, decision):
         jobs = [job for job in self.jobs.values() if job.collection == collection]
