@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 import structlog
@@ -36,7 +37,7 @@ def attempt(queue: Queue, lease: Lease) -> Iterator[None]:
     except ReelguardError as error:
         log.info("job failed", result=error.code)
         with suppress(LeaseLostError):
-            queue.fail(lease, error)
+            patiently(partial(queue.fail, lease, error))
     except Exception as error:
         log.exception("job raised")
         message = f"Reelguard met an error of its own ({type(error).__name__}): see its log."
