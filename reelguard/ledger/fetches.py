@@ -44,12 +44,15 @@ class FetchQueue(Queue):
             lane = row.tenant, row.rank == LOW
             return Fetch(row.id, row.tenant, owner, str(row.secret_url), lane)
 
-    def renew(self, fetch: Fetch) -> bool:
-        """False if its lease is lost."""
-        change = update(JobRow).filter_by(id=fetch.job_id, lease_owner=fetch.owner)
-        change = change.values(lease_ends_at=now() + self._lease)
+    def renew(self, fetches: Collection[Fetch]) -> set[str]:
+        """Returns the owners whose leases still hold."""
+        change = update(JobRow).where(
+            JobRow.id.in_([fetch.job_id for fetch in fetches]),
+            JobRow.lease_owner.in_([fetch.owner for fetch in fetches]),
+        )
+        change = change.values(lease_ends_at=now() + self._lease).returning(JobRow.lease_owner)
         with self._database.writing() as session:
-            return session.scalar(change.returning(JobRow.id)) is not None
+            return set(map(str, session.scalars(change)))
 
     def require_replaceable(self, fetch: Fetch) -> None:
         """Before the download takes the place of the job's upload."""

@@ -35,8 +35,10 @@ class Downloader:
             Thread(target=self._run, args=(link,), name="fetch", daemon=True).start()
 
     def renew_leases(self) -> None:
-        for link, lost in self._running.copy().items():
-            if not self._queue.renew(link):
+        running = self._running.copy()
+        owners = self._queue.renew(running) if running else ()
+        for link, lost in running.items():
+            if link.owner not in owners:
                 lost.set()
 
     def close(self) -> None:

@@ -122,6 +122,16 @@ def test_links_are_fetched_only_a_little_ahead_of_the_workers(installation):
     assert [link.job_id for link in iter(school.fetch, None)] == [ids[READY_PER_WORKER]]
 
 
+def test_only_fetches_that_still_have_their_job_are_renewed(installation):
+    school = School(installation)
+    _, retried = school.send(link=True), school.send(link=True)
+    kept, lost = (school.queue.claim_link(name, ()) for name in ("kept", "lost"))
+    school.jobs.cancel(retried)
+    school.jobs.retry(retried, None)
+    again = school.queue.claim_link("again", ())
+    assert school.queue.renew([kept, lost, again]) == {"kept", "again"}
+
+
 def test_clock_that_is_set_back_strands_no_work(installation, monkeypatch):
     school, database, settings = School(installation), installation.database, installation.settings
     with_exhibits, running, delayed = school.moderate(), school.send(), school.send()
