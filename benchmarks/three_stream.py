@@ -20,7 +20,7 @@ from reelguard.manifest import read_manifest
 from reelguard.settings import load_settings
 from worker.media.display import Display, Orientation
 from worker.media.motion import read_vectors
-from worker.media.rendering import render
+from worker.media.rendering import scale
 from worker.media.sound import RATE, Sound
 from worker.media.stretch import Pair, Stretch, Tick, View
 from worker.networks.embedder import Embedder
@@ -45,10 +45,10 @@ def decode_everything(path: Path, view: View) -> Stretch:
                 heard += [part.to_ndarray()[0] for part in resampler.resample(frame)]
                 continue
             if frame.pict_type == PictureType.P and anchor and frame.time >= len(ticks):
-                views = {view: render(frame, display, view.size)}
+                views = {view: scale(frame, display, view.size).picture()}
                 vectors, pair = read_vectors(frame, display, frame.time - anchor.time), None
                 if vectors is None:
-                    before = {view: render(anchor, display, view.size)}
+                    before = {view: scale(anchor, display, view.size).picture()}
                     pair = Pair(before, views, frame.time - anchor.time)
                 ticks.append(Tick(len(ticks), False, views, vectors, pair))
             if frame.pict_type != PictureType.B:

@@ -6,7 +6,7 @@ import av
 
 from reelguard.settings import Settings
 from worker.media.display import Display, Orientation
-from worker.media.rendering import render
+from worker.media.rendering import scale
 from worker.media.stretch import Needs
 from worker.media.video import Video
 
@@ -30,4 +30,4 @@ def every_view(path):
     """By decoding every frame in order, with no shortcut."""
     display = Display(Orientation(), 1)
     with av.open(str(path)) as container:
-        return [render(frame, display, 320, quick=True) for frame in container.decode(video=0)]
+        return [scale(f, display, 320, quick=True).picture() for f in container.decode(video=0)]

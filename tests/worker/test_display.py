@@ -12,7 +12,7 @@ from reelguard.errors import UnreadableError
 from tests.footage import HEIGHT, WIDTH, film, scene, truncate
 from tests.reading import read
 from worker.media.display import Display, Orientation
-from worker.media.rendering import render
+from worker.media.rendering import scale
 
 UPRIGHT = scene(face=True)
 EXPECTED = cv2.resize(UPRIGHT, (320, 181), interpolation=cv2.INTER_AREA)
@@ -167,5 +167,7 @@ def test_movie_inside_a_motion_photo_is_examined(scan, tmp_path, faceless, with_
 def test_quick_rendering_gives_the_same_picture(full_range):
     frame = av.VideoFrame.from_ndarray(cv2.resize(scene(face=True), (1920, 1080)))
     frame = frame.reformat(format="yuv420p", dst_color_range="JPEG" if full_range else "MPEG")
-    exact, quick = (render(frame, Display(Orientation(), 1), 320, quick=x) for x in (False, True))
+    exact, quick = (
+        scale(frame, Display(Orientation(), 1), 320, quick=x).picture() for x in (False, True)
+    )
     assert 0 < cv2.absdiff(exact, quick).mean() < 1.5

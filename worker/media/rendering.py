@@ -61,16 +61,6 @@ class Scaled:
             yield from ("light alpha", "dark alpha")
 
 
-def render(
-    frame: av.VideoFrame,
-    display: Display,
-    size: int,
-    region: Box = WHOLE_PICTURE,
-    quick: bool = False,
-) -> Pixels:
-    return scale(frame, display, size, region, quick).picture()
-
-
 def scale(
     frame: av.VideoFrame,
     display: Display,
