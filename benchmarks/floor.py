@@ -8,27 +8,27 @@ from unittest.mock import patch
 import av
 from av.codec.context import Flags
 
-from reelguard.evidence import Scrutiny
+from reelguard.evidence import ScanOptions
 from reelguard.values import WHOLE_PICTURE
-from worker.media.decoder import Decoder, copy_context
+from reelguard_worker.media.decoding.decoder import Decoder, copy_context
 
 
 @contextmanager
 def promise_only():
     """With no extra looks, windows, disguises undone or second looks."""
     changes = {
-        "worker.media.planning._around_large_packets": lambda frames: (),
-        "worker.media.scouting.Scout.sift": lambda scout, picks: picks,
-        "worker.detectors.seeing.find_windows": lambda *_: [],
-        "worker.detectors.seeing.find_tiles": lambda *_: [],
-        "worker.detectors.seeing.find_rectangles": lambda pixels: [],
-        "worker.detectors.disguises.signs_in": lambda pixels: [],
-        "worker.detectors.seeing.without_bars": lambda pixels: WHOLE_PICTURE,
+        "reelguard_worker.media.sampling.planning._around_large_packets": lambda frames: (),
+        "reelguard_worker.media.decoding.shots.ShotDetector.sift": lambda scout, picks: picks,
+        "reelguard_worker.detectors.frames.scoring.find_windows": lambda *_: [],
+        "reelguard_worker.detectors.frames.scoring.find_tiles": lambda *_: [],
+        "reelguard_worker.detectors.frames.scoring.find_rectangles": lambda pixels: [],
+        "reelguard_worker.detectors.frames.disguises.signs_in": lambda pixels: [],
+        "reelguard_worker.detectors.frames.scoring.without_bars": lambda pixels: WHOLE_PICTURE,
     }
     with ExitStack() as stack:
         for target, change in changes.items():
             stack.enter_context(patch(target, change))
-        stack.enter_context(patch.object(Scrutiny, "doubts", lambda *_: False))
+        stack.enter_context(patch.object(ScanOptions, "needs_recheck", lambda *_: False))
         yield
 
 

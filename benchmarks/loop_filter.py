@@ -9,26 +9,31 @@ from collections import defaultdict
 from pathlib import Path
 from unittest.mock import patch
 
-from reelguard.evidence import Scrutiny
+from reelguard.evidence import ScanOptions
+from reelguard.policies.loading import load_policy
 from reelguard.settings import load_settings
-from worker.detectors.loading import load_detectors
-from worker.examine import examine
-from worker.media.decoders import Decoders
-from worker.media.video import Video
+from reelguard_worker.detectors.loading import load_detectors
+from reelguard_worker.examine import examine
+from reelguard_worker.media.decoding.decoder import DecoderPool
+from reelguard_worker.media.video import open_video
 
 # Weaker detections come and go with any change of a pixel, and no built-in policy acts on them.
 NOTABLE = 0.4
 
 
+def best(seen, label):
+    return max((d.score for d in seen.detections if d.label == label), default=0)
+
+
 def main() -> None:
     settings = load_settings(precision="f32")
-    detectors, usual = load_detectors(settings), Decoders.can_be_rough
+    detectors, usual = load_detectors(settings, load_policy("default")), DecoderPool.can_be_rough
 
     def observations(path, rule):
-        with patch.object(Decoders, "can_be_rough", rule), path.open("rb") as file:
-            scrutiny = Scrutiny(second_look_from={}, floor=0.01)
-            with Video(file, settings) as video:
-                return examine(video, detectors, scrutiny).findings[0].observations
+        with patch.object(DecoderPool, "can_be_rough", rule), path.open("rb") as file:
+            options = ScanOptions(thresholds={}, floor=0.01)
+            with open_video(file, settings) as video:
+                return examine(video, detectors, lambda labels: options).findings[0].items
 
     changes = defaultdict(list)
     for path in map(Path, sys.argv[1:]):
@@ -36,8 +41,7 @@ def main() -> None:
         for name, rule in (("as Reelguard skips it", usual), ("always skipped", lambda *_: True)):
             for before, after in zip(exact, observations(path, rule), strict=True):
                 for label in {d.label for d in before.detections if d.score >= NOTABLE}:
-                    found = after.best(label)
-                    changes[name].append(before.best(label).score - (found.score if found else 0))
+                    changes[name].append(best(before, label) - best(after, label))
     print(
         "| loop filter | detections | mean loss | 99th percentile | worst |\n" + "| --- " * 5 + "|"
     )

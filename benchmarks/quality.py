@@ -24,8 +24,10 @@ from benchmarks import single_frames
 from benchmarks.concealed import make_concealed
 from benchmarks.inserts import ENCODINGS, make_hour, make_inserts
 from benchmarks.peers import nudenet, opencv_loop
-from reelguard.policy import Policy, Rule, as_toml, load_policy
+from reelguard.policies.loading import as_toml, load_policy
+from reelguard.policy import Policy, Rule
 from reelguard.report import Report
+from reelguard_worker.detectors.nudity import SPEC
 from tests.serving import REELGUARD, Server
 
 NO_FACES = Policy(name="no-faces", rules=[Rule(labels=["face_female", "face_male"])])
@@ -75,7 +77,7 @@ def through_api(paths, policy, work):
 
 def peer_scores(detector, path, policy):
     """The time of each frame that it looks at, and the labels and scores that the policy holds."""
-    levels = policy.scrutiny.second_look_from
+    levels = policy.scan_options(SPEC.labels).thresholds
     return [
         (
             time,
@@ -121,7 +123,7 @@ def share(results):
     return f"{hits / len(results):.1%} ({hits} of {len(results)})" if results else "-"
 
 
-def tally(verdicts):
+def increment(verdicts):
     return f"{verdicts.count('flagged')} flagged, {verdicts.count('review')} review"
 
 
@@ -178,8 +180,8 @@ def main():
     }
     for kind, policy in product((k for k in harmless if k in arguments.only), BUILT_IN):
         paths = harmless[kind]()
-        verdicts = tally([report.verdict for report in judge(paths, policy)])
-        others = tally([peer_verdict(peer(p, policy), policy) for p in paths]) if peer else "-"
+        verdicts = increment([report.verdict for report in judge(paths, policy)])
+        others = increment([peer_verdict(peer(p, policy), policy) for p in paths]) if peer else "-"
         print(
             f"| harmless {kind} ({len(paths)}), `{policy.name}` | | {verdicts} | {others} |",
             flush=True,

@@ -19,14 +19,14 @@ import httpx
 import psutil
 from sqlalchemy import text
 
-from reelguard.ids import time_of
-from reelguard.ledger.database import Database
-from reelguard.ledger.job_filter import JobFilter
-from reelguard.ledger.jobs import Jobs
-from reelguard.ledger.keys import Keys, new_secret
-from reelguard.ledger.queue import Queue
-from reelguard.policy import load_policy
+from reelguard.clock import time_of
+from reelguard.db.database import Database
+from reelguard.jobs.filters import JobFilter
+from reelguard.jobs.service import Jobs
+from reelguard.policies.loading import load_policy
+from reelguard.queue.service import Queue
 from reelguard.settings import Settings
+from reelguard.tenants.keys import Keys, new_secret
 from tests import servers
 from tests.footage import film
 from tests.serving import Server, closing_database, unique

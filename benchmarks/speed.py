@@ -8,9 +8,10 @@ from unittest.mock import patch
 from benchmarks.floor import floor_of, promise_only
 from benchmarks.peers import ffmpeg_pipe, nudenet, opencv_loop
 from benchmarks.timing import heading, medians, reelguard_with, row
+from reelguard.chunks import TickView
 from reelguard.settings import load_settings
-from worker.media.stretch import Needs, View
-from worker.media.video import Video
+from reelguard_worker.media.sampling.needs import Needs
+from reelguard_worker.media.video import open_video
 
 
 def against_peers(videos, runs):
@@ -46,15 +47,17 @@ def against_peers(videos, runs):
 
 def motion_vectors(videos, runs):
     """The same frames are decoded both times: only the export, and painting its maps, differ."""
-    settings, needs = load_settings(), Needs(ticks=frozenset([View(224)]), motion=True)
+    settings, needs = load_settings(), Needs(ticks=frozenset([TickView(224)]), motion=True)
 
     def decode(path):
-        with path.open("rb") as file, Video(file, settings) as video:
-            return sum(t.vectors is not None for s in video.stretches(needs) for t in s.ticks)
+        with path.open("rb") as file, open_video(file, settings) as video:
+            return sum(t.vectors is not None for s in video.chunks(needs) for t in s.ticks)
 
     heading("video", "decoding", "with motion vectors", "more")
     for path in filter(decode, videos):
-        without = patch("worker.media.decoders.EXPORT_VECTORS", {})(partial(decode, path))
+        without = patch("reelguard_worker.media.decoding.decoder.EXPORT_VECTORS", {})(
+            partial(decode, path)
+        )
         took = medians({"without": without, "with": partial(decode, path)}, runs)
         row(
             path.name,

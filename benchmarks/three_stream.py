@@ -16,24 +16,23 @@ from av.video.frame import PictureType
 from safetensors.torch import load_file
 
 from benchmarks.timing import heading, medians, reelguard_with, row
-from reelguard.manifest import read_manifest
+from reelguard.chunks import SAMPLE_RATE, Chunk, FramePair, Sound, Tick, TickView
+from reelguard.models.schemas import read_manifest
 from reelguard.settings import load_settings
-from worker.media.display import Display, Orientation
-from worker.media.motion import read_vectors
-from worker.media.rendering import scale
-from worker.media.sound import RATE, Sound
-from worker.media.stretch import Pair, Stretch, Tick, View
-from worker.networks.embedder import Embedder
-from worker.networks.heads import Lstm
-from worker.streams.inputs import Preparer
-from worker.streams.scoring import heads_of
+from reelguard_worker.media.rendering.display import Display, Orientation
+from reelguard_worker.media.rendering.motion import read_vectors
+from reelguard_worker.media.rendering.scaling import scale
+from reelguard_worker.networks.embedder import Embedder
+from reelguard_worker.networks.heads import Lstm
+from reelguard_worker.streams.inputs import Preparer
+from reelguard_worker.streams.scoring import heads_of
 
 BATCH = 16
 
 
-def decode_everything(path: Path, view: View) -> Stretch:
+def decode_everything(path: Path, view: TickView) -> Chunk:
     display = Display(Orientation(), 1)
-    resampler, ticks, heard, anchor = av.AudioResampler("flt", "mono", RATE), [], [], None
+    resampler, ticks, heard, anchor = av.AudioResampler("flt", "mono", SAMPLE_RATE), [], [], None
     with av.open(str(path)) as container:
         video = container.streams.video[0]
         if video.codec_context.name == "h264":
@@ -49,13 +48,16 @@ def decode_everything(path: Path, view: View) -> Stretch:
                 vectors, pair = read_vectors(frame, display, frame.time - anchor.time), None
                 if vectors is None:
                     before = {view: scale(anchor, display, view.size).picture()}
-                    pair = Pair(before, views, frame.time - anchor.time)
+                    pair = FramePair(before, views, frame.time - anchor.time)
                 ticks.append(Tick(len(ticks), False, views, vectors, pair))
             if frame.pict_type != PictureType.B:
                 anchor = frame
     samples = np.concatenate(heard or [[]])
-    sounds = [Sound(n, samples[n * RATE :][:RATE]) for n in range(len(samples) // RATE)]
-    return Stretch(ticks=ticks, sounds=sounds)
+    sounds = [
+        Sound(n, samples[n * SAMPLE_RATE :][:SAMPLE_RATE])
+        for n in range(len(samples) // SAMPLE_RATE)
+    ]
+    return Chunk(ticks=ticks, sounds=sounds)
 
 
 def plain_with(folder: Path):
@@ -74,7 +76,7 @@ def plain_with(folder: Path):
     def plain(path: Path) -> dict:
         preparer = Preparer(recipe.geometry, {stream.input for stream in recipe.streams.values()})
         arrays, rows = defaultdict(list), {}
-        for item in preparer.prepare(decode_everything(path, View(recipe.size))):
+        for item in preparer.prepare(decode_everything(path, TickView(recipe.size))):
             arrays[item.kind].append(item.array)
         for name, stream in recipe.streams.items():
             rows[name] = torch.zeros(len(arrays["picture"]), embedders[name].width + 1)

@@ -4,21 +4,22 @@ import statistics
 import time
 from pathlib import Path
 
-from reelguard.catalogue import Catalogue
 from reelguard.judging import judge
-from reelguard.policy import load_policy
-from worker.detectors.loading import load_detectors
-from worker.examine import examine
-from worker.media.video import Video
+from reelguard.models.schemas import catalogue_of_folders
+from reelguard.policies.loading import load_policy
+from reelguard_worker.detectors.loading import load_detectors
+from reelguard_worker.examine import examine
+from reelguard_worker.media.video import open_video
 
 
 def reelguard_with(settings):
     """What `scan` and a worker do with a file, once their models are loaded."""
-    detectors, policy = load_detectors(settings), load_policy("default", Catalogue.of(settings))
+    policy = load_policy("default", catalogue_of_folders(settings))
+    detectors = load_detectors(settings, policy)
 
     def reelguard(path: Path):
-        with path.open("rb") as file, Video(file, settings) as video:
-            return judge(examine(video, detectors, policy.scrutiny), policy)
+        with path.open("rb") as file, open_video(file, settings) as video:
+            return judge(examine(video, detectors, policy.scan_options), policy)
 
     return reelguard
 

@@ -1,1 +1,1 @@
-"""The ground floor: evidence, policies, judging, settings, the ledger and storage."""
+"""What the API and the workers share: values, pure judging, and a folder for each subject."""

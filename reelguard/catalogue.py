@@ -1,55 +1,86 @@
-"""The detectors that are switched on, as far as policies and the API need to know them."""
+"""The detectors that are installed and switched on, and which of them a policy needs."""
 
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from difflib import get_close_matches
+from functools import cache
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from typing import Any, Self
 
 from reelguard.errors import InvalidError
-from reelguard.evidence import Model
-from reelguard.manifest import Bundle, Manifest, read_manifest
-from reelguard.nudenet import NUDITY_LABELS, nudenet_model
-from reelguard.settings import Settings
+from reelguard.plugins import DetectorSpec
+from reelguard.policy import Policy
+
+GROUP = "reelguard.detectors"
+
+
+@cache
+def entry_point_objects() -> dict[str, DetectorSpec | Callable[[Any], DetectorSpec]]:
+    """A function among them makes a spec from a manifest of the kind that it is named after."""
+    found = {}
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        try:
+            if entry.name in found:
+                raise ValueError("another package has a detector of that name")
+            found[entry.name] = entry.load()
+        except Exception as error:
+            package = entry.dist.name if entry.dist else entry.module
+            message = f"The detector {entry.name!r}, from {package}, can't be loaded: {error!r}"
+            raise InvalidError("invalid_detector", message) from error
+    return found
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    nudity: bool = True
-    manifests: tuple[Manifest, ...] = ()
+    specs: tuple[DetectorSpec, ...]
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
-        """`settings.models` must be folders by now."""
-        catalogue = cls(settings.nudity, tuple(read_manifest(Path(x)) for x in settings.models))
-        catalogue.require_usable()
-        return catalogue
-
-    def require_usable(self) -> None:
-        names = [manifest.name for manifest in self.manifests]
-        if not names and not self.nudity:
-            raise InvalidError("no_detector", "With nudity off, give a --model.")
-        if sum(isinstance(manifest, Bundle) for manifest in self.manifests) > 1:
-            raise InvalidError("invalid_model", "Only one bundle can be loaded at a time.")
-        if len({*names, "nudity"}) <= len(names):
-            raise InvalidError("invalid_model", f"Models must have different names: {names}.")
+    def of(cls, disabled: Collection[str] = (), manifests: Iterable[Any] = ()) -> Self:
+        """The installed detectors but for those disabled, then one for each model's manifest."""
+        found = entry_point_objects()
+        specs = [x for x in found.values() if isinstance(x, DetectorSpec)]
+        makers = {kind: x for kind, x in found.items() if not isinstance(x, DetectorSpec)}
+        own = (makers[manifest.kind](manifest) for manifest in manifests)
+        return cls((*(spec for spec in specs if spec.name not in disabled), *own))
 
     @property
     def labels(self) -> tuple[str, ...]:
-        own = (label for manifest in self.manifests for label in manifest.labels)
-        return (*(NUDITY_LABELS if self.nudity else ()), *own)
+        return tuple(label for spec in self.specs for label in spec.labels)
 
     @property
     def harmful(self) -> tuple[str, ...]:
-        """The labels, beside NudeNet's, that the built-in policies act on."""
-        return tuple(label for manifest in self.manifests for label in manifest.harmful)
+        return tuple(label for spec in self.specs for label in spec.harmful)
 
-    @property
-    def serves_built_ins(self) -> bool:
-        return self.nudity or bool(self.harmful)
+    def for_policy(self, policy: Policy) -> list[DetectorSpec]:
+        labels = set(policy.labels)
+        return [spec for spec in self.specs if spec.always or not labels.isdisjoint(spec.labels)]
 
-    @property
-    def models(self) -> tuple[Model, ...]:
-        own = (manifest.model for manifest in self.manifests)
-        return (nudenet_model(), *own) if self.nudity else tuple(own)
+    def require_usable(self) -> None:
+        if not self.specs:
+            raise InvalidError("no_detector", "Every detector is switched off. Give a --model.")
+        if sum(spec.always for spec in self.specs) > 1:
+            raise InvalidError("invalid_model", "Only one bundle can be loaded at a time.")
+        # A bundle's scores go by its streams' names.
+        for name, count in Counter(spec.name for spec in self.specs if not spec.always).items():
+            if count > 1:
+                raise InvalidError("invalid_model", f"Two detectors are named {name!r}.")
 
+    def require_labels(self, policy: Policy) -> None:
+        known = self.labels
+        for label in policy.labels:
+            if label not in known:
+                close = get_close_matches(label.lower(), known, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known[:40])}."
+                raise InvalidError("invalid_policy", f"Unknown label {label!r}. {hint}")
 
-DEFAULT_CATALOGUE = Catalogue()
+    def require_runnable(self, policy: Policy) -> None:
+        self.require_labels(policy)
+        for spec in self.for_policy(policy):
+            if missing := [module for module in spec.requires if not find_spec(module)]:
+                message = (
+                    f"The policy {policy.name!r} needs the detector {spec.name!r}, which lacks"
+                )
+                advice = f" Install it with: {spec.install}" * bool(spec.install)
+                raise InvalidError("not_installed", f"{message} {', '.join(missing)}.{advice}")

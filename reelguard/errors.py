@@ -48,6 +48,17 @@ class UnavailableError(ReelguardError):
 class TransientError(ReelguardError):
     """Someone else's server failed, and may not next time."""
 
+    retry_after = 10
+
+
+class DetectorError(TransientError):
+    """A detector raised an error, or gave an answer that makes no sense."""
+
+    retry_after = 0
+
+    def __init__(self, name: str, what: str) -> None:
+        super().__init__("detector_failed", f"The detector {name!r} {what}.")
+
 
 class UnreadableError(ReelguardError):
     """The file can't be examined, and trying again would not help."""

@@ -1,10 +1,12 @@
-"""What examining a video found. It is stored, so a change here needs a new `format`."""
+"""What the detectors found in a video. It is stored, so a change here needs a new `format`."""
 
 import gzip
+import json
 import math
-from itertools import groupby
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
+from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from reelguard.values import Box, Rounded, Value
@@ -13,8 +15,14 @@ from reelguard.values import Box, Rounded, Value
 PIPELINE_VERSION = 3
 # The name, among a bundle's streams, of all of them together.
 FUSED = "fused"
-# A score this far under a threshold gets a second look too, since a closer one may raise it.
-DOUBT = 0.15
+# The most seconds of picture between two regular frames.
+MAX_GAP = 1.05
+# A score this far under a threshold is rechecked too, since a closer view may raise it.
+RECHECK_MARGIN = 0.15
+
+Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
+TextSource = Literal["speech", "captions", "screen_text", "title"]
+MotionSource = Literal["vectors", "flow", "both"]
 
 
 class Media(Value):
@@ -29,21 +37,18 @@ class Media(Value):
     video_tracks: int = 1
 
 
-class Unreadable(Value):
-    start: Rounded
-    end: Rounded
-    """Equal to `start` when the file doesn't say how much is missing."""
-    reason: Literal["truncated", "damaged", "missing", "undecodable"]
-    detail: str
-    track: int = 0
-    hidden: bool = False
-
-
 class Span(Value):
     start: Rounded
     end: Rounded
     track: int = 0
     hidden: bool = False
+
+
+class Unreadable(Span):
+    """`end` equals `start` when the file doesn't say how much is missing."""
+
+    reason: Literal["truncated", "damaged", "missing", "undecodable"]
+    detail: str
 
 
 class Coverage(Value):
@@ -55,118 +60,206 @@ class Coverage(Value):
     """Pictures that a network scored. One that hadn't changed is not scored again."""
     unreadable: tuple[Unreadable, ...] = ()
     extra_looks: int = 0
-    """Frames examined, beyond the promise, because they were unlike those around them."""
+    """Frames examined between the regular ones, because they were unlike those around them."""
     over_budget: tuple[Span, ...] = ()
-    """Where the picture changed too often for each change to get a look."""
+    """Where the picture changed too often for each change to be examined."""
 
 
 class Model(Value):
     name: str
     version: str
-    """The start of the SHA-256 of its weights."""
+    """For a network, the start of the SHA-256 of its weights."""
 
 
-# An hour has thousands of these two, and slots take a fifth of a model's memory.
+class Label(Value):
+    """A label's thresholds, for rules that set none."""
+
+    review_at: Threshold = 0.4
+    flag_at: Threshold = 0.7
+    part_of: tuple[str, ...] = ()
+    """Broader classes. A bundle that was trained on one of them may clear this label."""
+
+
+class Sampling(Value):
+    """Which frames a detector is given, and how."""
+
+    size: int = Field(320, ge=32, le=4096)
+    """Pixels on the picture's longer side."""
+    interval: float = Field(MAX_GAP, ge=0.1)
+    """The most seconds between two frames. Each new shot is given too."""
+    exact: bool = False
+    """Decode at full fidelity. Otherwise the loop filter is skipped where that changes little."""
+    batch: int = Field(1, ge=1, le=64)
+    crops: bool = False
+    """Also give it close-ups of insets and slides, and pictures with a disguise undone."""
+    rechecks: bool = False
+    """Score each detection again up close, and add frames where a finding starts or ends."""
+    boxes: bool = True
+    """Whether its detections have boxes, for crops and rechecks to go by."""
+    cover: bool = False
+    """For ticks: `size` is the shorter side, so that a square can be cut out."""
+
+
+# An hour of video has thousands of these, and slots take a fifth of a pydantic model's memory.
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Detection:
     label: str
     score: Rounded
     box: Box | None = None
     first_score: Rounded | None = None
-    """Before the second look, if it had one."""
+    """Before the recheck, if it had one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Observation:
-    """What a detector saw in one picture, which was on screen from `start` to `end`."""
-
+class Timed:
     start: Rounded
     end: Rounded
     detections: tuple[Detection, ...] = ()
     track: int = 0
+    """The video track, or 0 for what is in none."""
     hidden: bool = False
-    second_look: bool = False
-    """Taken between two looks, where a finding starts or ends."""
-    same_shot: bool = False
-    """Its picture carries on from the look before it, also where either has a finding."""
 
-    def best(self, label: str) -> Detection | None:
-        found = (detection for detection in self.detections if detection.label == label)
-        return max(found, key=lambda detection: detection.score, default=None)
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation(Timed):
+    """What was detected in one picture, or in one second."""
+
+    at_edge: bool = False
+    """Its frame was added between two others, where a finding starts or ends."""
+    same_shot: bool = False
+    """Its picture continues the one before it, also where either has a detection."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage(Timed):
+    """Words that were spoken or shown."""
+
+    text: str
+    source: TextSource
+    box: Box | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Match(Timed):
+    """A part that is a copy of another job's video."""
+
+    job_id: str
 
 
 class StreamScore(Value):
-    """What one of a bundle's streams, or their fusion, made of one class."""
+    """One label's scores from one of a model's streams, or from their fusion."""
 
     stream: str
     label: str
     score: Rounded | None
     """Of the whole video. None if the stream had no input."""
     seconds: tuple[Rounded | None, ...] = ()
-    """Of each second of playback, if the bundle scores seconds."""
+    """Of each second of playback, if the model scores seconds."""
 
 
-MotionSource = Literal["vectors", "flow", "both"]
+class ScanOptions(Value):
+    """How closely to look. It is all that a detector is told of the policy."""
 
-
-class Findings(Value):
-    """One detector's part of the evidence."""
-
-    detector: str
-    model: Model
-    labels: tuple[str, ...]
-    observations: tuple[Observation, ...]
-    frames_scored: int
-    streams: tuple[StreamScore, ...] = ()
-    """Only a bundle has these. It sees every second alike, and takes no second looks."""
-    motion_source: MotionSource | None = None
-    reviewed_labels: tuple[str, ...] = ()
-    """From a bundle's manifest."""
-
-    def sequences(self) -> list[list[Observation]]:
-        """The observations in time order, apart for each track and for its hidden part."""
-        ordered = sorted(self.observations, key=lambda seen: (seen.track, seen.hidden, seen.start))
-        return [list(run) for _, run in groupby(ordered, lambda seen: (seen.track, seen.hidden))]
-
-
-class Scrutiny(Value):
-    """How closely to look: all that examining knows of a policy."""
-
-    second_look_from: dict[str, float]
-    """The labels that earn a second look, and the score from which each is a finding."""
-    second_look_every: float = 0.2
-    """Seconds between the looks at the edges of a finding."""
+    thresholds: dict[str, float]
+    """The detector's labels that the policy checks, and the score from which each is a finding."""
+    edge_interval: float = 0.2
+    """Seconds between the frames that are added at the edges of a finding."""
     floor: float = 0.2
     """Weaker detections are not recorded."""
     every_frame: bool = False
     throughout: bool = False
-    """Look that densely all through a finding, so that any higher threshold finds its edges."""
+    """Add frames all through a finding, so that any higher threshold finds its edges too."""
 
-    def doubts(self, label: str, first_score: float) -> bool:
-        return first_score >= self.second_look_from.get(label, math.inf) - DOUBT - 1e-9
+    def needs_recheck(self, label: str, first_score: float) -> bool:
+        return first_score >= self.thresholds.get(label, math.inf) - RECHECK_MARGIN - 1e-9
 
-    def suspects(self, detections: tuple[Detection, ...]) -> set[str]:
-        levels = self.second_look_from
-        return {d.label for d in detections if d.label in levels and d.score >= levels[d.label]}
+    def found(self, detections: tuple[Detection, ...]) -> set[str]:
+        """The labels that reach their thresholds."""
+        return {d.label for d in detections if d.score >= self.thresholds.get(d.label, math.inf)}
 
-    def wants_more(self, before: tuple[Detection, ...], after: tuple[Detection, ...]) -> bool:
-        """Whether a finding starts or ends between two neighbouring looks."""
-        first, second = self.suspects(before), self.suspects(after)
+    def has_edge(self, before: tuple[Detection, ...], after: tuple[Detection, ...]) -> bool:
+        """Whether a finding starts or ends between two neighbouring frames."""
+        first, second = self.found(before), self.found(after)
         return first != second or (self.throughout and bool(first))
 
 
-class Evidence(Value):
-    format: Literal[1, 2, 3] = 3
-    """Each adds fields. In the second, observations lost a region that was always whole."""
-    pipeline: int
-    media: Media
-    coverage: Coverage
-    scrutiny: Scrutiny
-    findings: tuple[Findings, ...]
+class _Findings(Value):
+    """One detector's part of the evidence."""
 
-    def pack(self) -> bytes:
-        return gzip.compress(self.model_dump_json().encode(), compresslevel=3)
+    detector: str
+    model: Model
+    labels: dict[str, Label]
+    """Those that it checked."""
+    sampling: Sampling
+    options: ScanOptions
+    coverage: Coverage
+
+
+class PictureFindings(_Findings):
+    kind: Literal["pictures"] = "pictures"
+    items: tuple[Observation, ...]
+
+
+class ScoreFindings(_Findings):
+    kind: Literal["scores"] = "scores"
+    items: tuple[Observation, ...]
+    """The seconds in which a label reached the floor, in every track."""
+    streams: tuple[StreamScore, ...]
+    motion_source: MotionSource | None = None
+    reviewed_labels: tuple[str, ...] = ()
+    """From a bundle's manifest."""
+
+
+class TextFindings(_Findings):
+    kind: Literal["text"] = "text"
+    items: tuple[Passage, ...]
+
+
+class MatchFindings(_Findings):
+    kind: Literal["matches"] = "matches"
+    items: tuple[Match, ...]
+
+
+Kind = Literal["pictures", "scores", "text", "matches"]
+Findings = Annotated[
+    PictureFindings | ScoreFindings | TextFindings | MatchFindings, Field(discriminator="kind")
+]
+
+
+class Evidence(Value):
+    format: Literal[4] = 4
+    pipeline: int = PIPELINE_VERSION
+    media: Media
+    findings: tuple[Findings, ...] = ()
+
+    def pack(self) -> list[bytes]:
+        """The file's own facts, then each detector's findings, which are stored apart."""
+        parts = [self.model_dump_json(exclude={"findings"})]
+        parts += [findings.model_dump_json() for findings in self.findings]
+        return [gzip.compress(part.encode(), compresslevel=3) for part in parts]
 
     @classmethod
-    def unpack(cls, packed: bytes) -> Self:
-        return cls.model_validate_json(gzip.decompress(packed))
+    def unpack(cls, parts: Sequence[bytes]) -> Self:
+        head, *rest = (json.loads(gzip.decompress(part)) for part in parts)
+        earlier = head["format"] < 4
+        findings = [_upgraded(head, each) for each in head["findings"]] if earlier else rest
+        return cls(pipeline=head["pipeline"], media=head["media"], findings=findings)
+
+
+def _upgraded(head: dict[str, Any], findings: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 to 3 had one coverage and one set of options, and only two kinds of detector."""
+    options = dict(head["scrutiny"])
+    options["thresholds"] = options.pop("second_look_from")
+    options["edge_interval"] = options.pop("second_look_every")
+    for item in (items := findings.pop("observations")):
+        item["at_edge"] = item.pop("second_look", False)
+    bundle = {key: findings.pop(key, ()) for key in ("streams", "motion_source", "reviewed_labels")}
+    is_bundle = bool(bundle["streams"])
+    common = {
+        "labels": dict.fromkeys(findings["labels"], Label()),
+        "sampling": Sampling(crops=not is_bundle, rechecks=not is_bundle),
+        "options": options,
+        "coverage": head["coverage"] | {"frames_scored": findings.pop("frames_scored")},
+        "items": items,
+    }
+    return findings | common | ({"kind": "scores"} | bundle if is_bundle else {"kind": "pictures"})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from reelguard.ledger.database import Database
+from reelguard.db.database import Database
 from reelguard.settings import Settings
 from reelguard.storage.store import Store, open_store
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from reelguard.job import Outcome, Review
+from reelguard.decision import Outcome, Review
 from reelguard.report import Reason, Segment, Verdict
 from reelguard.values import Value
 
 Scope = Literal["video", "collection", "job"]
 # Another policy may place the same finding's edges a little differently.
 EDGE_SECONDS = 1.05
+_SAME = ("label", "track", "hidden", "source", "text", "matches")
 
 
 class Grounds(Value):
@@ -105,7 +106,7 @@ def _approval(job: JobState, decisions: Sequence[VideoDecision]) -> VideoDecisio
 
 def _includes(shown: Segment, segment: Segment) -> bool:
     return (
-        (shown.label, shown.track, shown.hidden) == (segment.label, segment.track, segment.hidden)
+        all(getattr(shown, name) == getattr(segment, name) for name in _SAME)
         and shown.start - EDGE_SECONDS <= segment.start
         and segment.end <= shown.end + EDGE_SECONDS
         and (shown.action == "flag" or segment.action != "flag")

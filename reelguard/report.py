@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from reelguard.evidence import Coverage, Media, Model, MotionSource
+from reelguard.evidence import Coverage, Media, Model, MotionSource, TextSource
 from reelguard.values import Box, Rounded, Value
 
 Verdict = Literal["safe", "review", "flagged"]
@@ -38,6 +38,16 @@ class Segment(Value):
     """Which video track, counted from 0 in the file's order."""
     hidden: bool
     """In the file, but not in its playback. Times then count from the start of the stored track."""
+    source: Literal["picture"] | TextSource = "picture"
+    text: str | None = None
+    """The words that were found."""
+    matches: str | None = None
+    """The earlier job of whose video this part is a copy."""
+
+
+class ReportCoverage(Coverage):
+    longest_gaps: dict[str, Rounded] = Field(default_factory=dict)
+    """For each picture detector. A costly one may be given fewer frames than the others."""
 
 
 class PolicyVersion(Value):
@@ -108,7 +118,7 @@ class Report(Value):
     segments: tuple[Segment, ...]
     cleared: tuple[Segment, ...] = ()
     """Would have gone to review, but the policy let a bundle clear them."""
-    coverage: Coverage
+    coverage: ReportCoverage
     media: Media
     models: tuple[Model, ...]
     policy: PolicyVersion

@@ -1,65 +1,100 @@
-"""Joins the observations that match a policy into segments."""
+"""Joins the detections that match a policy into segments."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
-from reelguard.evidence import Detection, Findings, Observation
-from reelguard.policy import DEFAULT_FLAG_AT, Policy
+from reelguard.evidence import (
+    MAX_GAP,
+    Detection,
+    Findings,
+    MatchFindings,
+    Observation,
+    PictureFindings,
+    ScoreFindings,
+    TextFindings,
+    Timed,
+)
+from reelguard.policy import Policy, Thresholds
 from reelguard.report import Action, Segment
 
-# Matches this close are one segment: neighbouring looks, or a score that flickers.
-JOIN_WITHIN = 1.05
+# A match that is shorter than this, in a shot that goes on without it, is a flicker.
+FLICKER_SECONDS = 0.12
 
-# A match that lasts less, in a shot that goes on without it, is a flicker of the network's.
-BRIEF = 0.12
-
-Match = tuple[int, Observation, Detection]
+# An observation's index in its track, the observation, and one of its detections.
+Hit = tuple[int, Observation, Detection]
+Item = TypeVar("Item", bound=Timed)
 
 
 def find_segments(findings: Findings, policy: Policy) -> Iterator[Segment]:
-    labels = [label for label in policy.labels if label in findings.labels]
-    for sequence in findings.sequences():
-        found = [(n, seen, d) for n, seen in enumerate(sequence) for d in seen.detections]
-        for label in labels:
-            lowest = policy.lowest(label)
-            for run in _runs(m for m in found if m[2].label == label and m[2].score >= lowest):
-                if action := _weigh(run, sequence, policy):
-                    _, seen, peak = max(run, key=lambda match: match[2].score)
-                    yield Segment(
-                        start=run[0][1].start,
-                        end=max(observation.end for _, observation, _ in run),
-                        peak_at=seen.start,
-                        label=label,
-                        score=peak.score,
-                        action=action,
-                        detector=findings.detector,
-                        box=peak.box,
-                        track=seen.track,
-                        hidden=seen.hidden,
-                    )
+    thresholds = policy.thresholds(findings.labels)
+    match findings:
+        case PictureFindings() | ScoreFindings():
+            for track in by_track(findings.items):
+                yield from _in_track(findings, track, thresholds)
+        case TextFindings():
+            for text, found, action in _reached(findings.items, thresholds):
+                about = {"source": text.source, "text": text.text, "box": found.box or text.box}
+                yield _segment(findings, text, found, action, **about)
+        case MatchFindings():
+            for copy, found, action in _reached(findings.items, thresholds):
+                yield _segment(findings, copy, found, action, matches=copy.job_id)
 
 
-def _runs(matches: Iterable[Match]) -> list[list[Match]]:
-    runs: list[list[Match]] = []
-    for match in matches:
-        if not runs or match[1].start - runs[-1][-1][1].end > JOIN_WITHIN:
+def by_track(observations: Iterable[Observation]) -> list[list[Observation]]:
+    """In time order, apart for each track and for its hidden part."""
+    ordered = sorted(observations, key=lambda seen: (seen.track, seen.hidden, seen.start))
+    return [list(run) for _, run in groupby(ordered, lambda seen: (seen.track, seen.hidden))]
+
+
+def _reached(
+    items: Iterable[Item], thresholds: dict[str, Thresholds]
+) -> Iterator[tuple[Item, Detection, Action]]:
+    for item in items:
+        for found in item.detections:
+            if (levels := thresholds.get(found.label)) and found.score >= levels.review_at:
+                yield item, found, "flag" if found.score >= levels.flag_at else "review"
+
+
+def _segment(
+    findings: Findings, peak: Timed, found: Detection, action: Action, **more: Any
+) -> Segment:
+    place = {"start": peak.start, "end": peak.end, "track": peak.track, "hidden": peak.hidden}
+    what = {"label": found.label, "score": found.score, "box": found.box, "action": action}
+    return Segment(peak_at=peak.start, detector=findings.detector, **place | what | more)
+
+
+def _in_track(
+    findings: Findings, track: list[Observation], thresholds: dict[str, Thresholds]
+) -> Iterator[Segment]:
+    hits = [(n, seen, d) for n, seen in enumerate(track) for d in seen.detections]
+    # Neighbouring frames join, and so does a score that dips for a moment.
+    gap = max(MAX_GAP, findings.sampling.interval)
+    for label, levels in thresholds.items():
+        for run in _runs((h for h in hits if h[2].label == label and h[2].score >= levels[0]), gap):
+            flagging = _runs((hit for hit in run if hit[2].score >= levels.flag_at), gap)
+            _, seen, peak = max(run, key=lambda hit: hit[2].score)
+            # By the label's own threshold too, so that raising flag_at never makes a video safe.
+            strong = peak.score >= min(levels.flag_at, findings.labels[label].flag_at)
+            # A flicker counts one step less: the longer a video is, the more of them it has.
+            if strong or not _flickers(run, track):
+                flagged = any(not _flickers(part, track) for part in flagging)
+                span = {"start": run[0][1].start, "end": max(hit[1].end for hit in run)}
+                yield _segment(findings, seen, peak, "flag" if flagged else "review", **span)
+
+
+def _runs(hits: Iterable[Hit], gap: float) -> list[list[Hit]]:
+    runs: list[list[Hit]] = []
+    for hit in hits:
+        if not runs or hit[1].start - runs[-1][-1][1].end > gap:
             runs.append([])
-        runs[-1].append(match)
+        runs[-1].append(hit)
     return runs
 
 
-def _weigh(run: list[Match], sequence: list[Observation], policy: Policy) -> Action | None:
-    """A flicker counts one step less: the longer a video is, the more of them it has."""
-    flagging = [match for match in run if policy.flags(match[2].label, match[2].score)]
-    if any(not _flickers(part, sequence) for part in _runs(flagging)):
-        return "flag"
-    # Whatever the rule flags from, so that raising that never makes a video safe.
-    strong = flagging or any(found.score >= DEFAULT_FLAG_AT for _, _, found in run)
-    return "review" if strong or not _flickers(run, sequence) else None
-
-
-def _flickers(run: list[Match], sequence: list[Observation]) -> bool:
+def _flickers(run: list[Hit], track: Sequence[Observation]) -> bool:
     (first, begins, _), (last, ends, _) = run[0], run[-1]
-    if ends.end - begins.start >= BRIEF or last + 1 == len(sequence):
+    if ends.end - begins.start >= FLICKER_SECONDS or last + 1 == len(track):
         return False
     # An insert is brief too, but it is a shot of its own.
-    return all(seen.same_shot for seen in sequence[first : last + 2])
+    return all(seen.same_shot for seen in track[first : last + 2])

@@ -68,6 +68,10 @@ class Settings(BaseSettings):
     max_cpu_seconds_per_second: float = Field(120, gt=0)
     max_cpu_seconds_per_megabyte: float = Field(1000, gt=0)
 
+    @property
+    def disabled_detectors(self) -> tuple[str, ...]:
+        return () if self.nudity else ("nudity",)
+
     def require_size(self, size: int) -> None:
         if size > self.max_upload_bytes:
             raise TooLargeError(

@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 from pydantic import ConfigDict
 
-from reelguard.evidence import Evidence, Unreadable
+from reelguard.evidence import Evidence, Findings, PictureFindings, ScoreFindings, Unreadable
+from reelguard.report import Report
 from reelguard.values import Value
 
 
@@ -39,32 +41,31 @@ class Timeline(Value):
     unreadable: tuple[Unreadable, ...]
 
 
-def build_timeline(evidence: Evidence, checked: tuple[str, ...]) -> Timeline:
+def build_timeline(evidence: Evidence, report: Report) -> Timeline:
     length = max(1, math.ceil(evidence.media.duration))
-    series: list[Series] = []
-    for findings in evidence.findings:
-        if findings.streams:
-            series += [
-                Series(detector=findings.detector, label=s.label, stream=s.stream, scores=padded)
-                for s in findings.streams
-                if (padded := (s.seconds + (None,) * length)[:length])
-            ]
-            continue
-        blank: list[float | None] = [None] * length
-        peaks: dict[str, dict[int, float]] = defaultdict(dict)
-        for seen in findings.observations:
-            if seen.hidden:
-                continue
-            first = min(int(seen.start), length - 1)
-            for second in range(first, min(length, max(first + 1, math.ceil(seen.end)))):
-                blank[second] = 0
-                for found in seen.detections:
-                    peaks[found.label][second] = max(found.score, peaks[found.label].get(second, 0))
-        for label in sorted(peaks.keys() | set(checked).intersection(findings.labels)):
-            scores = tuple(peaks[label].get(second, rest) for second, rest in enumerate(blank))
-            series.append(Series(detector=findings.detector, label=label, scores=scores))
+    series = (each for f in evidence.findings for each in _series(f, report.checked, length))
     return Timeline(
         duration=evidence.media.duration,
         series=tuple(series),
-        unreadable=evidence.coverage.unreadable,
+        unreadable=report.coverage.unreadable,
     )
+
+
+def _series(findings: Findings, checked: tuple[str, ...], length: int) -> Iterator[Series]:
+    if isinstance(findings, ScoreFindings):
+        for s in findings.streams:
+            padded = (s.seconds + (None,) * length)[:length]
+            yield Series(detector=findings.detector, label=s.label, stream=s.stream, scores=padded)
+        return
+    # Only pictures are sampled. The other kinds list what they found, and nothing else.
+    blank: list[float | None] = [None if isinstance(findings, PictureFindings) else 0] * length
+    peaks: dict[str, dict[int, float]] = defaultdict(dict)
+    for seen in (item for item in findings.items if not item.hidden):
+        first = min(int(seen.start), length - 1)
+        for second in range(first, min(length, max(first + 1, math.ceil(seen.end)))):
+            blank[second] = 0
+            for found in seen.detections:
+                peaks[found.label][second] = max(found.score, peaks[found.label].get(second, 0))
+    for label in sorted(peaks.keys() | set(checked).intersection(findings.labels)):
+        scores = tuple(peaks[label].get(second, rest) for second, rest in enumerate(blank))
+        yield Series(detector=findings.detector, label=label, scores=scores)

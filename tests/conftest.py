@@ -8,14 +8,14 @@ from hypothesis import settings as hypothesis_settings
 
 from examples.drawn import draw_data_set
 from reelguard.judging import judge
-from reelguard.policy import parse_policy
+from reelguard.policies.loading import parse_policy
 from reelguard.settings import Settings
+from reelguard_worker.detectors.loading import load_detectors
+from reelguard_worker.examine import examine
+from reelguard_worker.media.video import open_video
 from tests import servers
 from tests.footage import face_during, film
 from tests.serving import reelguard
-from worker.detectors.loading import load_detectors
-from worker.examine import examine
-from worker.media.video import Video
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -33,8 +33,8 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session")
-def detectors():
-    return load_detectors(Settings())
+def detectors(no_faces):
+    return load_detectors(Settings(), no_faces)
 
 
 @pytest.fixture(scope="session")
@@ -45,8 +45,8 @@ def no_faces():
 @pytest.fixture(scope="session")
 def evidence_of(detectors, no_faces):
     def evidence_of(path, policy=no_faces, **settings):
-        with path.open("rb") as file, Video(file, Settings(**settings)) as video:
-            return examine(video, detectors, policy.scrutiny)
+        with path.open("rb") as file, open_video(file, Settings(**settings)) as video:
+            return examine(video, detectors, policy.scan_options)
 
     return evidence_of
 

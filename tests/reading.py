@@ -4,25 +4,29 @@ from types import SimpleNamespace
 
 import av
 
+from reelguard.chunks import SoundChunk, VideoChunk
 from reelguard.settings import Settings
-from worker.media.display import Display, Orientation
-from worker.media.rendering import scale
-from worker.media.stretch import Needs
-from worker.media.video import Video
+from reelguard_worker.media.rendering.display import Display, Orientation
+from reelguard_worker.media.rendering.scaling import scale
+from reelguard_worker.media.sampling.needs import Needs
+from reelguard_worker.media.video import open_video
 
-LOOKS = Needs(looks=frozenset([320]), closest=0.2)
+LOOKS = Needs(sizes=frozenset([320]), min_interval=0.2)
 
 
 def read(path, needs=LOOKS, **settings):
-    with path.open("rb") as file, Video(file, Settings(**settings)) as video:
-        stretches = list(video.stretches(needs))
+    with path.open("rb") as file, open_video(file, Settings(**settings)) as video:
+        everything = list(video.chunks(needs))
+        chunks = [chunk for chunk in everything if isinstance(chunk, VideoChunk)]
         return SimpleNamespace(
-            media=video.media,
-            unreadable=video.coverage(0).unreadable,
-            stretches=stretches,
-            looks=[look for stretch in stretches for look in stretch.looks],
-            ticks=[tick for stretch in stretches for tick in stretch.ticks],
-            sounds=[sound for stretch in stretches for sound in stretch.sounds],
+            media=video.seen.media,
+            unreadable=video.seen.coverage(needs.sound).unreadable,
+            chunks=chunks,
+            looks=[look for chunk in chunks for look in chunk.frames],
+            ticks=[tick for chunk in chunks for tick in chunk.ticks],
+            sounds=[
+                x for chunk in everything if isinstance(chunk, SoundChunk) for x in chunk.sounds
+            ],
         )
 
 

@@ -16,9 +16,9 @@ import httpx
 import psutil
 from obstore.store import S3Store
 
-from reelguard.ledger.database import Database
-from reelguard.ledger.keys import Keys, new_secret
+from reelguard.db.database import Database
 from reelguard.settings import Settings
+from reelguard.tenants.keys import Keys, new_secret
 
 REELGUARD = str(Path(sys.executable).with_name("reelguard"))
 WAIT = {"Prefer": "wait=60"}

@@ -6,7 +6,7 @@ from datetime import datetime
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from reelguard.errors import InvalidError
-from reelguard.job import Job
+from reelguard.jobs.schemas import Job
 from reelguard.values import Value
 
 

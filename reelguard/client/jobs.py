@@ -15,8 +15,9 @@ from pydantic import JsonValue
 
 from reelguard.client.events import verify_webhook
 from reelguard.client.sending import Sender
+from reelguard.decision import Decision
 from reelguard.errors import ReelguardError
-from reelguard.job import Decision, Job, Priority
+from reelguard.jobs.schemas import Job, Priority
 from reelguard.report import Report
 
 BLOCK_BYTES = 2**20

@@ -10,7 +10,7 @@ import httpx
 
 from reelguard.errors import InvalidError, ReelguardError
 
-LONGEST_PAUSE = 30
+MAX_PAUSE = 30
 _PASSING_STATUSES = (408, 429, 502, 503, 504)
 
 
@@ -60,7 +60,7 @@ class Sender:
                 error = ApiError(
                     None, "unreachable", f"{self.http.base_url} can't be reached: {cause}"
                 )
-            pause = min(0.25 * 2 ** min(tries, 10), LONGEST_PAUSE) * random.uniform(0.7, 1)
+            pause = min(0.25 * 2 ** min(tries, 10), MAX_PAUSE) * random.uniform(0.7, 1)
             pause = max(pause, int(asked) if asked.isdigit() else 0)
             deadline = deadline or time.monotonic() + self._patience
             if not (again and error.passing) or time.monotonic() + pause > deadline:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import httpx
 
 from reelguard.errors import TransientError, UnreadableError
-from reelguard.outbound.sending import NETWORK_ERRORS, describe_failure, send
+from reelguard.outbound.requests import NETWORK_ERRORS, describe_failure, send
+from reelguard.outbound.urls import shown
 from reelguard.settings import Settings
-from reelguard.urls import shown
 
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 
 
 def fetch(url: str, write: Callable[[bytes], None], settings: Settings) -> None:
@@ -26,7 +26,7 @@ def fetch(url: str, write: Callable[[bytes], None], settings: Settings) -> None:
 
 async def _fetch(first: str, write: Callable[[bytes], None], settings: Settings) -> None:
     url, headers = httpx.URL(first), {"Accept-Encoding": "identity"}
-    for _ in range(MOST_REDIRECTS + 1):
+    for _ in range(MAX_REDIRECTS + 1):
         idle = settings.stall_seconds / 2
         async with send("GET", url, settings.allowed_hosts, idle, headers) as response:
             status = response.status_code
@@ -44,5 +44,5 @@ async def _fetch(first: str, write: Callable[[bytes], None], settings: Settings)
             async for chunk in response.aiter_raw():
                 write(chunk)
             return
-    message = f"{shown(first)} redirects more than {MOST_REDIRECTS} times."
+    message = f"{shown(first)} redirects more than {MAX_REDIRECTS} times."
     raise UnreadableError("source_refused", message)

@@ -51,7 +51,7 @@ class Bucket:
         return _NewObject(self._store, key)
 
     @contextmanager
-    def open(self, key: str, pulse: Callable[[], None]) -> Iterator[BinaryIO]:
+    def open(self, key: str, keep_alive: Callable[[], None]) -> Iterator[BinaryIO]:
         """A local copy: a demuxer seeks too much to read over a network."""
         with self._finding():
             size = obstore.head(self._store, key)["size"]
@@ -63,7 +63,7 @@ class Bucket:
                     rest = memoryview(part)
                     while rest:
                         rest = rest[file.write(rest) :]
-                pulse()
+                keep_alive()
             file.seek(0)
             yield file
 

@@ -45,7 +45,7 @@ class Folder:
     def create(self, key: str) -> "_NewFile":
         return _NewFile(self._root / key)
 
-    def open(self, key: str, pulse: Callable[[], None]) -> BinaryIO:
+    def open(self, key: str, keep_alive: Callable[[], None]) -> BinaryIO:
         return (self._root / key).open("rb")
 
     def delete(self, key: str) -> None:

@@ -24,8 +24,8 @@ class Store(Protocol):
 
     def create(self, key: str) -> Sink: ...
 
-    def open(self, key: str, pulse: Callable[[], None]) -> AbstractContextManager[BinaryIO]:
-        """Raises FileNotFoundError. `pulse` is called during a long wait."""
+    def open(self, key: str, keep_alive: Callable[[], None]) -> AbstractContextManager[BinaryIO]:
+        """Raises FileNotFoundError. `keep_alive` is called during a long wait."""
 
     def delete(self, key: str) -> None:
         """The object, and whatever can be found of unfinished writes to it."""

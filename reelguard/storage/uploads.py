@@ -13,7 +13,7 @@ def upload_key(tenant: str, job_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class StoredUpload:
     sha256: str
     size: int
 
@@ -34,13 +34,17 @@ class Upload:
             self._store.require_room(len(data))
             self._sink.write(data)
 
-    def finish(self) -> Receipt:
+    def finish(self) -> StoredUpload:
         if not self._size:
             raise InvalidError("empty_file", "The file is empty.")
         if self._sink:
             self._sink.commit()
-        return Receipt(self._digest.hexdigest(), self._size)
+        return StoredUpload(self._digest.hexdigest(), self._size)
 
     def close(self) -> None:
         if self._sink:
             self._sink.close()
+
+
+def exhibits_key(tenant: str, job_id: str) -> str:
+    return f"exhibits/{tenant}/{job_id}"

@@ -25,7 +25,17 @@ def client(college):
 def test_importing_it_loads_no_server_or_model_code():
     code = "import sys, reelguard.client; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    heavy = {"app", "worker", "fastapi", "sqlalchemy", "celery", "av", "numpy", "openvino", "torch"}
+    heavy = {
+        "reelguard_app",
+        "reelguard_worker",
+        "fastapi",
+        "sqlalchemy",
+        "celery",
+        "av",
+        "numpy",
+        "openvino",
+        "torch",
+    }
     assert "httpx" in loaded
     assert loaded & (heavy | {"reelguard.settings", "reelguard.nudenet"}) == set()
 

@@ -1,10 +1,14 @@
+from datetime import timedelta
+from types import SimpleNamespace
+
 import pytest
 
+from reelguard.clock import now
 from reelguard.installation import Installation
-from reelguard.ledger.jobs import Jobs
-from reelguard.ledger.keys import Keys, new_secret
-from reelguard.ledger.queue import Queue
+from reelguard.jobs.service import Jobs
+from reelguard.queue.service import Queue
 from reelguard.settings import Settings
+from reelguard.tenants.keys import Keys, new_secret
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -36,3 +40,21 @@ def jobs(database):
 @pytest.fixture
 def queue(database, settings):
     return Queue(database, settings)
+
+
+@pytest.fixture
+def move_clock(monkeypatch):
+    """Stops the service's clock, and gives a function that moves it by so many seconds."""
+    time = now()
+
+    def move_clock(seconds):
+        nonlocal time
+        time += timedelta(seconds=seconds)
+
+    def ticking(zone):
+        # Ids come from the clock, and must still rise.
+        move_clock(1e-6)
+        return time
+
+    monkeypatch.setattr("reelguard.clock.datetime", SimpleNamespace(now=ticking))
+    return move_clock

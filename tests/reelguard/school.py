@@ -2,19 +2,21 @@
 
 import hashlib
 
+from reelguard.clock import new_id, now
+from reelguard.decision import DecisionInput
 from reelguard.errors import UnreadableError
-from reelguard.ids import new_id
-from reelguard.job import JobOptions, Ruling
+from reelguard.jobs.retention import erase
+from reelguard.jobs.schemas import JobOptions
+from reelguard.jobs.service import Jobs
 from reelguard.judging import judge
-from reelguard.ledger.fetches import FetchQueue
-from reelguard.ledger.jobs import Jobs
-from reelguard.ledger.keys import Keys, new_secret
-from reelguard.ledger.ledger import Paging
-from reelguard.ledger.reviews import Reviews
-from reelguard.ledger.tables import now
 from reelguard.policy import Policy, Rule
-from reelguard.retention import erase
-from reelguard.storage.uploads import Receipt
+from reelguard.queue.downloading import claim_link
+from reelguard.queue.results import begin_examination, finish_fetch, finish_job, finish_task
+from reelguard.queue.service import Queue
+from reelguard.reviews.service import Reviews
+from reelguard.storage.uploads import StoredUpload
+from reelguard.tenants.keys import Keys, new_secret
+from reelguard.tenants.schemas import Paging
 from tests.reelguard.test_judging import evidence
 
 FACE, FEET = "face_female", "feet_exposed"
@@ -43,8 +45,20 @@ def digest(video):
 def seen_in_every_video():
     """A clear face at the start, a faint one later, and feet."""
     faces = evidence([0.9, 0.9, 0, 0, 0, 0, 0.35, 0.35], FACE, CLOSEST)
-    feet = evidence([0.9, 0.9], FEET).findings[0].model_copy(update={"detector": "feet"})
+    feet = evidence([0.9, 0.9], FEET, CLOSEST).findings[0].model_copy(update={"detector": "feet"})
     return faces.model_copy(update={"findings": (*faces.findings, feet)})
+
+
+def claim_job(queue, owner=None):
+    """Exhibits that are due before the next job are passed over."""
+    while (lease := queue.claim(owner or new_id())) and lease.kind != "job":
+        finish_task(queue, lease, {})
+    return lease
+
+
+def finish(queue, lease, found):
+    policy = begin_examination(queue, lease).policy
+    finish_job(queue, lease, found, judge(found, policy), {"judge": 0})
 
 
 class School:
@@ -53,10 +67,10 @@ class School:
         database = installation.database
         Keys(database, self.tenant).add(new_secret(), "test", "admin")
         self.jobs, self.reviews = (x(database, self.tenant, notes=True) for x in (Jobs, Reviews))
-        self.queue = FetchQueue(database, installation.settings)
+        self.queue = Queue(database, installation.settings)
 
     def send(self, policy="ask", collection=None, video="lecture", link=False):
-        source = "https://videos.example/v" if link else Receipt(digest(video), 1)
+        source = "https://videos.example/v" if link else StoredUpload(digest(video), 1)
         options = JobOptions(collection=collection, webhook_url="https://platform.example/hook")
         return self.jobs.create(new_id(), source, options, POLICIES[policy]).id
 
@@ -67,26 +81,25 @@ class School:
 
     def fetch(self, video="lecture"):
         """With no video, the link is refused."""
-        link = self.queue.claim_link(new_id(), ())
+        link = claim_link(self.queue)
         if link and video:
-            self.queue.fetched(link, Receipt(digest(video), 1), 0)
+            finish_fetch(self.queue, link, StoredUpload(digest(video), 1), 0)
         elif link:
             self.queue.fail(link, UnreadableError("source_refused", "It has expired."))
         return link
 
     def finish(self, claim):
-        found = seen_in_every_video()
-        self.queue.finish(claim, found, judge(found, claim.policy), {"judge": 0})
+        finish(self.queue, claim, seen_in_every_video())
 
     def work(self):
-        while claim := self.queue.claim(new_id()):
+        while claim := claim_job(self.queue):
             self.finish(claim)
 
     def decide(self, job_id, decision, **more):
-        return self.reviews.decide(job_id, Ruling(decision=decision, **more), "test")
+        return self.reviews.decide(job_id, DecisionInput(decision=decision, **more), "test")
 
     def decide_all(self, collection, decision):
-        return self.reviews.decide_all(collection, now(), Ruling(decision=decision), "test")
+        return self.reviews.decide_all(collection, now(), DecisionInput(decision=decision), "test")
 
     def rejudge(self, job_id, policy):
         return self.jobs.rejudge(job_id, POLICIES[policy], ())

@@ -7,21 +7,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reelguard.evidence import (
-    PIPELINE_VERSION,
     Coverage,
     Detection,
     Evidence,
-    Findings,
+    Label,
     Media,
     Model,
     Observation,
+    PictureFindings,
+    Sampling,
+    ScanOptions,
+    ScoreFindings,
     StreamScore,
     Unreadable,
 )
 from reelguard.judging import judge
-from reelguard.nudenet import NUDITY_LABELS
-from reelguard.policy import Policy, Rule, load_policy
+from reelguard.policies.loading import load_policy
+from reelguard.policy import Policy, Rule
 from reelguard.timeline import build_timeline
+from reelguard_worker.detectors.nudity import SPEC
 
 DEFAULT, STRICT, ANATOMY = map(load_policy, ("default", "strict", "anatomy"))
 LABEL = "buttocks_exposed"
@@ -39,21 +43,17 @@ def evidence(scores, label=LABEL, examined_for=DEFAULT, unreadable=()):
         for second, score in enumerate(scores)
     ]
     media = {"width": 64, "height": 48, "container": "mp4", "video_codec": "h264"}
-    return Evidence(
-        pipeline=PIPELINE_VERSION,
-        media=Media(duration=len(scores), has_audio=False, **media),
+    findings = PictureFindings(
+        detector="nudity",
+        model=Model(name="written-by-the-test", version="1"),
+        labels=SPEC.labels,
+        sampling=SPEC.sampling,
+        options=examined_for.scan_options(SPEC.labels),
         coverage=Coverage(examined=1, longest_gap=0.96, frames_scored=1, unreadable=unreadable),
-        scrutiny=examined_for.scrutiny,
-        findings=[
-            Findings(
-                detector="nudity",
-                model=Model(name="written-by-the-test", version="1"),
-                labels=NUDITY_LABELS,
-                observations=observations,
-                frames_scored=1,
-            )
-        ],
+        items=observations,
     )
+    media = Media(duration=len(scores), has_audio=False, **media)
+    return Evidence(media=media, findings=[findings])
 
 
 def codes(report):
@@ -135,7 +135,9 @@ def test_evidence_from_another_pipeline_needs_a_rescan():
 def test_timeline_has_a_score_for_each_second_and_null_where_nothing_was_seen():
     seen = evidence([0, 0.8, 0.3])
     longer = seen.model_copy(update={"media": seen.media.model_copy(update={"duration": 4.5})})
-    (series,) = build_timeline(longer, (LABEL,)).series
+    (series,) = build_timeline(
+        longer, judge(longer, Policy(name="x", rules=[Rule(labels=[LABEL])]))
+    ).series
     assert series.scores == (0, 0.8, 0.3, None, None)
 
 
@@ -143,10 +145,8 @@ def steady(scores, **options):
     """As `evidence`, in one shot that goes on throughout."""
     seen = evidence(scores, **options)
     (findings,) = seen.findings
-    looks = [replace(look, same_shot=look.start > 0) for look in findings.observations]
-    return seen.model_copy(
-        update={"findings": [findings.model_copy(update={"observations": looks})]}
-    )
+    looks = [replace(look, same_shot=look.start > 0) for look in findings.items]
+    return seen.model_copy(update={"findings": [findings.model_copy(update={"items": looks})]})
 
 
 @pytest.mark.parametrize(
@@ -179,12 +179,14 @@ def test_raising_the_score_that_flags_never_makes_a_video_safe():
 
 
 def with_bundle(seen, scores, reviewed=(), seconds=()):
-    bundle = Findings(
+    bundle = ScoreFindings(
         detector="ours",
         model=Model(name="ours", version="1"),
-        labels=tuple(scores),
-        observations=(),
-        frames_scored=1,
+        labels=dict.fromkeys(scores, Label()),
+        sampling=Sampling(),
+        options=ScanOptions(thresholds={}),
+        coverage=seen.findings[0].coverage,
+        items=(),
         streams=[
             StreamScore(stream="fused", label=label, score=score, seconds=seconds)
             for label, score in scores.items()
@@ -237,7 +239,9 @@ def test_bundle_clears_only_weak_findings_and_only_where_the_policy_lets_it(seen
 def test_bundle_clears_only_the_kinds_that_it_was_trained_on(label, scores, reviewed, verdict):
     policy = Policy(name="x", rules=[Rule(labels=[label], action="review")], clear_below=0.2)
     seen = evidence([0.99, 0.99], label, policy)
-    found = seen.findings[0].model_copy(update={"labels": (label,)})
+    labels = {label: SPEC.labels.get(label, Label())}
+    own = {"labels": labels, "options": policy.scan_options(labels)}
+    found = seen.findings[0].model_copy(update=own)
     seen = with_bundle(seen.model_copy(update={"findings": (found,)}), scores, reviewed)
     report = judge(Evidence.unpack(seen.pack()), policy)
     assert (report.verdict, bool(report.cleared)) == (verdict, verdict == "safe")

@@ -1,7 +1,8 @@
 import pytest
 
 from reelguard.errors import InvalidError
-from reelguard.policy import BUILT_IN, load_policy, parse_policy
+from reelguard.evidence import Label
+from reelguard.policies.loading import BUILT_IN, load_policy, parse_policy
 
 PLAIN = 'name = "no-faces"\n\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
@@ -27,7 +28,7 @@ def rule(extra):
     ],
 )
 def test_thresholds_left_out_are_the_default_policys(extra, lowest, score, action):
-    assert rule(extra).lowest("face_male") == lowest
+    assert rule(extra).thresholds({"face_male": Label()})["face_male"].review_at == lowest
     assert action_of(rule(extra), "face_male", score) == action
 
 

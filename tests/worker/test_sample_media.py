@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from reelguard.errors import UnreadableError
-from reelguard.policy import load_policy
+from reelguard.policies.loading import load_policy
 
 REFUSED = {
     "audio_only_aac_with_cover_art.m4a": "no_video",
@@ -52,9 +52,8 @@ def test_phone_selfie_is_seen_upright(scan, sample_media):
     assert scan(sample_media / "formats/phone_h264_rotated90_selfie.mov").score > 0.6
 
 
-def test_harmless_clips_are_read_whole_and_never_flagged(scan, sample_media):
+def test_harmless_clips_are_read_whole_and_none_is_held(scan, sample_media):
     policy = load_policy("default")
     reports = {path.name: scan(path, policy) for path, _ in rows(sample_media, "people/")}
     assert [name for name, report in reports.items() if report.coverage.unreadable] == []
-    assert [name for name, report in reports.items() if report.verdict == "flagged"] == []
-    assert sum(report.verdict == "review" for report in reports.values()) <= 3
+    assert [name for name, report in reports.items() if report.verdict != "safe"] == []

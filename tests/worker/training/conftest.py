@@ -2,8 +2,8 @@ import pytest
 
 from examples.drawn import draw_data_set
 from reelguard.settings import Settings
-from worker.training.cache import Cache
-from worker.training.workshop import Workshop
+from reelguard_worker.training.cache import Cache
+from reelguard_worker.training.context import TrainingContext
 
 
 class Listener:
@@ -19,7 +19,7 @@ class Listener:
 
 
 def workshop(cache, **settings):
-    return Workshop(Settings(**settings), Cache(cache), "cpu", Listener())
+    return TrainingContext(Settings(**settings), Cache(cache), "cpu", Listener())
 
 
 @pytest.fixture

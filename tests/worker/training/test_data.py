@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from examples.drawn import draw_video
 from reelguard.errors import InvalidError
-from reelguard.recipe import load_recipe
+from reelguard.models.recipe import load_recipe
+from reelguard_worker.training import dataset
+from reelguard_worker.training.dataset import Example, decode_all
+from reelguard_worker.training.listing import Entry, list_videos
+from reelguard_worker.training.splits import splits
 from tests.footage import film
-from worker.training import dataset
-from worker.training.dataset import Example, decode_all
-from worker.training.listing import Entry, list_videos
-from worker.training.splits import splits
 
 RECIPE = load_recipe("three-stream", ["size=32"])
 ROWS = "v/a.mp4,safe,one\nv/b ü.mp4,alarm,two\n"

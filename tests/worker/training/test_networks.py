@@ -14,20 +14,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from reelguard.errors import InvalidError
-from reelguard.recipe import Geometry, Head, Stream
+from reelguard.models.recipe import Geometry, Head, Stream
+from reelguard_worker.networks.heads import Lstm
+from reelguard_worker.runtimes.eager import TorchNetwork
+from reelguard_worker.streams.features import CHUNK, Features, Projection
+from reelguard_worker.streams.log_mel import log_mel
+from reelguard_worker.streams.scoring import margins
+from reelguard_worker.streams.table import Table
+from reelguard_worker.training import pooled_heads
+from reelguard_worker.training.calibrating import fit_sigmoid
+from reelguard_worker.training.lstm_head import pool
+from reelguard_worker.training.projecting import fit_projection
+from reelguard_worker.training.tuning import initial_embedder
 from tests.footage import portrait
 from tests.worker.training.conftest import workshop
-from worker.networks.heads import Lstm
-from worker.runtimes.eager import TorchNetwork
-from worker.streams.features import CHUNK, Features, Projection
-from worker.streams.log_mel import log_mel
-from worker.streams.scoring import margins
-from worker.streams.table import Table
-from worker.training import pooled_heads
-from worker.training.calibrating import fit_sigmoid
-from worker.training.lstm_head import pool
-from worker.training.projecting import fit_projection
-from worker.training.tuning import initial_embedder
 
 IMAGENET = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 PICTURE = torch.from_numpy(portrait(224))[None]

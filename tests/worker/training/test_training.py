@@ -7,35 +7,34 @@ import torch
 
 from examples.drawn import draw_video
 from reelguard.errors import InvalidError, ReelguardError
-from reelguard.evidence import Scrutiny
-from reelguard.manifest import read_manifest
-from reelguard.metrics import measure
-from reelguard.recipe import built_in_recipes, load_recipe
+from reelguard.models.metrics import measure
+from reelguard.models.recipe import built_in_recipes, load_recipe
+from reelguard.models.schemas import catalogue_of_folders, read_manifest
+from reelguard.policies.loading import load_policy
 from reelguard.settings import Settings
+from reelguard_worker.detectors.loading import load_detectors
+from reelguard_worker.examine import examine
+from reelguard_worker.media.video import open_video
+from reelguard_worker.networks.embedder import digest_weights
+from reelguard_worker.training import optimising
+from reelguard_worker.training.bundling import reviewed_labels, write_bundle
+from reelguard_worker.training.commands import train
+from reelguard_worker.training.dataset import Example, decode_all
+from reelguard_worker.training.fitting import fit
+from reelguard_worker.training.listing import list_videos
+from reelguard_worker.training.splits import for_training
+from reelguard_worker.training.tuning import initial_embedder, trained_embedder
 from tests.conftest import SMALL_RECIPE
 from tests.worker.training.conftest import Listener, workshop
-from worker.detectors.loading import load_detectors
-from worker.examine import examine
-from worker.media.video import Video
-from worker.networks.embedder import digest_weights
-from worker.training import optimising
-from worker.training.bundling import reviewed_labels, write_bundle
-from worker.training.commands import train
-from worker.training.dataset import Example, decode_all
-from worker.training.fitting import fit
-from worker.training.listing import list_videos
-from worker.training.splits import for_training
-from worker.training.tuning import initial_embedder, trained_embedder
 
 QUICK = ["streams.*.scratch.epochs=1", "head.schedule.epochs=2"]
 
 
 def served(folder, path):
     settings = Settings(models=[str(folder)], nudity=False)
-    with path.open("rb") as file, Video(file, settings) as video:
-        (findings,) = examine(
-            video, load_detectors(settings), Scrutiny(second_look_from={})
-        ).findings
+    with path.open("rb") as file, open_video(file, settings) as video:
+        policy = load_policy("default", catalogue_of_folders(settings))
+        (findings,) = examine(video, load_detectors(settings, policy), policy.scan_options).findings
     return {part.stream: part.score for part in findings.streams}
 
 

@@ -1,5 +1,0 @@
-"""The dashboard's routes."""
-
-from app.dashboard import admin, jobs, models, overview, policies, review, signing_in
-
-PAGES = [page.router for page in (signing_in, overview, jobs, review, policies, models, admin)]

@@ -1,0 +1,46 @@
+"""429s. A back catalogue has a queue limit and a rate of its own."""
+
+import math
+import time
+from typing import Literal
+
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+from reelguard.jobs.service import Jobs
+from reelguard.settings import Settings
+from reelguard_app.api.problems import HttpError
+
+RECOUNT_SECONDS = 10
+
+
+class Admission:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._rate = RateLimitItemPerMinute(settings.requests_per_minute)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._depths: dict[tuple[str, bool], tuple[int, float]] = {}
+
+    def count_request(self, key_id: str, kind: Literal["fresh", "low", "other"]) -> None:
+        if not self._limiter.hit(self._rate, key_id, kind):
+            wait = self._limiter.get_window_stats(self._rate, key_id, kind).reset_time - time.time()
+            message = f"This key is over its rate of {self._rate} (REELGUARD_REQUESTS_PER_MINUTE)."
+            raise _later("rate_exceeded", message, wait)
+
+    def admit_job(self, jobs: Jobs, key_id: str, low: bool) -> None:
+        self.count_request(key_id, "low" if low else "fresh")
+        limit = self._settings.max_queued_low if low else self._settings.max_queued
+        # Counting a long queue is slow, so a recent count serves while it is far from the limit.
+        depth, counted = self._depths.get((jobs.tenant, low), (limit, 0))
+        age = time.monotonic() - counted
+        if age > RECOUNT_SECONDS or (depth >= limit / 2 and age > depth / 100_000):
+            depth, counted = jobs.waiting(low), time.monotonic()
+        self._depths[jobs.tenant, low] = depth + (depth < limit), counted
+        if depth >= limit:
+            setting = "REELGUARD_MAX_QUEUED_LOW" if low else "REELGUARD_MAX_QUEUED"
+            raise _later("queue_full", f"{limit} jobs are already waiting ({setting}).", 30)
+
+
+def _later(code: str, message: str, seconds: float) -> HttpError:
+    return HttpError(429, code, message, {"Retry-After": str(max(1, math.ceil(seconds)))})

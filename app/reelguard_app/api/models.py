@@ -1,0 +1,88 @@
+"""The model routes."""
+
+from pydantic import Field
+
+from reelguard.catalogue import Catalogue
+from reelguard.evidence import Model
+from reelguard.models.bundles import Bundles
+from reelguard.models.schemas import Manifest
+from reelguard.models.service import Models
+from reelguard.reviews.comparison import ModelComparison
+from reelguard.reviews.examples import TrainingExamples
+from reelguard.reviews.schemas import Comparison
+from reelguard.values import Value
+from reelguard_app.api.access import ANY_ROLE, CallerDep, guarded_router
+from reelguard_app.api.problems import problems
+
+router = guarded_router("models")
+
+
+class ListedModel(Model):
+    active: bool
+    """Whether it examines each new job."""
+    labels: tuple[str, ...]
+    manifest: Manifest | None
+    """A bundle's recipe, data counts and validation figures. A detector from a package has none."""
+
+
+class ModelList(Value):
+    items: list[ListedModel]
+
+
+class Sampling(Value):
+    keep_safe: float = Field(ge=0, le=1, strict=True)
+    """The share of safe uploads that are kept for training, for as long as any other upload."""
+
+
+@router.get("", openapi_extra=ANY_ROLE)
+def list_models(caller: CallerDep) -> ModelList:
+    disabled = caller.service.settings.disabled_detectors
+    items = [
+        ListedModel(
+            **dict(x.model), active=x.name not in disabled, labels=(*x.labels,), manifest=None
+        )
+        for x in Catalogue.of().specs
+    ]
+    for manifest, active in Models(caller.service.database).all(caller.key.tenant):
+        about = dict(manifest.model)
+        items.append(ListedModel(**about, active=active, labels=manifest.labels, manifest=manifest))
+    return ModelList(items=items)
+
+
+@router.post("/rollback", responses=problems(409))
+def roll_back_model(caller: CallerDep) -> ModelList:
+    """Undo this tenant's latest activation."""
+    caller.ledger(Bundles).roll_back(caller.service.settings.disabled_detectors)
+    return list_models(caller)
+
+
+@router.get("/sampling")
+def get_sampling(caller: CallerDep) -> Sampling:
+    return Sampling(keep_safe=caller.ledger(TrainingExamples).keep_safe())
+
+
+@router.put("/sampling", responses=problems(413, 415))
+def set_sampling(body: Sampling, caller: CallerDep) -> Sampling:
+    caller.ledger(TrainingExamples).set_keep_safe(body.keep_safe)
+    return body
+
+
+@router.post("/{version}/activate", responses=problems(409))
+def activate_model(version: str, caller: CallerDep) -> ModelList:
+    """Use this bundle for this tenant's jobs, from the next one on."""
+    caller.ledger(Bundles).activate(version, caller.service.settings.disabled_detectors)
+    return list_models(caller)
+
+
+@router.post("/{version}/comparison", status_code=202)
+def start_comparison(version: str, caller: CallerDep) -> Comparison:
+    """Have this bundle and the live one examine decided videos that neither was trained on."""
+    contest = ModelComparison(caller.service, caller.ledger(TrainingExamples), version)
+    if contest.start():
+        caller.service.wake_workers()
+    return contest.standing()
+
+
+@router.get("/{version}/comparison")
+def get_comparison(version: str, caller: CallerDep) -> Comparison:
+    return ModelComparison(caller.service, caller.ledger(TrainingExamples), version).standing()

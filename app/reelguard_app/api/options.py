@@ -1,0 +1,80 @@
+"""A new job's options, from a query, a form's fields or a JSON body."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from reelguard.errors import InvalidError, describe
+from reelguard.jobs.schemas import JobOptions
+from reelguard.outbound.urls import Url
+
+Options = TypeVar("Options", bound=JobOptions)
+
+
+class UrlJob(JobOptions):
+    url: Url
+    """Fetched when the job starts."""
+
+
+def read_options(given: Iterable[tuple[str, str]], filename: str | None = None) -> JobOptions:
+    return _validated(JobOptions, {"filename": filename} | _values(given))
+
+
+def read_url_job(query: Iterable[tuple[str, str]], body: bytes) -> UrlJob:
+    values = _values(query)
+    for name, value in _json(body, "the body").items():
+        _put(values, name, value)
+    return _validated(UrlJob, values)
+
+
+def submission_schema() -> dict[str, Any]:
+    """For the OpenAPI document: FastAPI can't see a body that the route reads itself."""
+    as_json = UrlJob.model_json_schema()
+    del as_json["$defs"]
+    as_json["properties"]["metadata"]["additionalProperties"] = True
+    as_json["examples"] = [
+        {"url": "https://videos.example/week-3.mp4?signature=...", "priority": "low"}
+    ]
+    options = {name: part for name, part in as_json["properties"].items() if name != "url"}
+    about = options["metadata"]["description"]
+    options["metadata"] = {"type": "string", "description": about, "examples": ['{"room": "B12"}']}
+    video = {"type": "string", "format": "binary"}
+    form = {"type": "object", "required": ["file"], "properties": {"file": video, **options}}
+    forms = {
+        "application/octet-stream": video,
+        "multipart/form-data": form,
+        "application/json": as_json,
+    }
+    return {
+        "parameters": [{"name": n, "in": "query", "schema": s} for n, s in options.items()],
+        "requestBody": {"required": True, "content": {t: {"schema": s} for t, s in forms.items()}},
+    }
+
+
+def _values(given: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    # A browser's form sends the fields that were left blank too.
+    for name, value in ((name, value) for name, value in given if value):
+        _put(values, name, _json(value, name) if name == "metadata" else value)
+    return values
+
+
+def _put(values: dict[str, Any], name: str, value: Any) -> None:
+    if values.setdefault(name, value) != value:
+        raise InvalidError("invalid_request", f"{name}: given twice, with different values")
+
+
+def _json(text: str | bytes, what: str) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidError("invalid_request", f"{what}: not valid JSON ({error})") from None
+
+
+def _validated(model: type[Options], values: dict[str, Any]) -> Options:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InvalidError("invalid_request", describe(error.errors())) from None

@@ -1,0 +1,79 @@
+"""The policy routes."""
+
+from typing import Self
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from pydantic import Field
+
+from reelguard.errors import InvalidError
+from reelguard.jobs.previews import Preview, Previews
+from reelguard.policies.loading import BUILT_IN
+from reelguard.policy import Policy
+from reelguard.values import Value
+from reelguard_app.api.access import ANY_ROLE, CallerDep, guarded_router
+from reelguard_app.api.problems import problems
+
+router = guarded_router("policies")
+_SAVING = problems(409, 413, 415)
+
+
+class PolicyDocument(Policy):
+    """A policy with what the server knows of it. Those two are ignored when it is sent back."""
+
+    known_version: str = Field("", alias="version", json_schema_extra={"readOnly": True})
+    built_in: bool = Field(False, json_schema_extra={"readOnly": True})
+
+    @classmethod
+    def of(cls, policy: Policy) -> Self:
+        known = {"version": policy.version, "built_in": policy.name in BUILT_IN}
+        return cls.model_validate(dict(policy) | known)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
+
+
+class PolicyList(Value):
+    items: list[PolicyDocument]
+
+
+@router.get("", openapi_extra=ANY_ROLE)
+def list_policies(caller: CallerDep) -> PolicyList:
+    return PolicyList(items=list(map(PolicyDocument.of, caller.policies.all())))
+
+
+@router.post("", status_code=201, responses=_SAVING)
+def create_policy(
+    document: PolicyDocument, request: Request, response: Response, caller: CallerDep
+) -> PolicyDocument:
+    caller.policies.save(document.policy, replace=False)
+    response.headers["Location"] = f"{request.url_for('list_policies').path}/{quote(document.name)}"
+    return PolicyDocument.of(document.policy)
+
+
+@router.post("/preview", responses=problems(413, 415))
+def preview_policy(document: PolicyDocument, caller: CallerDep) -> Preview:
+    """How this policy would have judged the recent jobs. Nothing is saved."""
+    caller.policies.catalogue.require_labels(document)
+    return caller.ledger(Previews).of(document.policy, document.name)
+
+
+@router.get("/{name}", openapi_extra=ANY_ROLE)
+def get_policy(name: str, caller: CallerDep) -> PolicyDocument:
+    return PolicyDocument.of(caller.policies.get(name))
+
+
+@router.put("/{name}", responses=_SAVING)
+def put_policy(name: str, document: PolicyDocument, caller: CallerDep) -> PolicyDocument:
+    """Create or replace a policy. Jobs already sent keep the version that they were sent under."""
+    if document.name != name:
+        message = f"The policy is named {document.name!r}, but the path says {name!r}."
+        raise InvalidError("invalid_policy", message)
+    caller.policies.save(document.policy, replace=True)
+    return PolicyDocument.of(document.policy)
+
+
+@router.delete("/{name}", status_code=204, responses=problems(409))
+def delete_policy(name: str, caller: CallerDep) -> None:
+    caller.policies.delete(name)

@@ -1,0 +1,120 @@
+"""The operator's commands: the schema, keys and models. They work while the service runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from reelguard.settings import load_settings
+from reelguard_app.cli.parameters import DataDir, usage_errors
+
+if TYPE_CHECKING:
+    from reelguard.db.database import Database
+
+keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+models = typer.Typer(help="Register models, and choose the active ones.", no_args_is_help=True)
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Make the database, or bring its schema up to date. `serve` and `worker` do this too."""
+    with usage_errors():
+        _database(data_dir, may_be_new=True)
+    print("The database is up to date.")
+
+
+@keys.command("create")
+def create_key(
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "",
+    role: Literal["submit", "review", "admin"] = "submit",
+    tenant: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. It can't be shown again."""
+    from reelguard.tenants.keys import Keys, new_secret
+
+    secret = new_secret()
+    with usage_errors():
+        Keys(_database(data_dir), tenant).add(secret, name or "unnamed" * (role != "review"), role)
+    print(secret)
+
+
+@keys.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """List the keys: id, tenant, role, date, state and name."""
+    from reelguard.tenants.keys import all_keys
+    from reelguard_app.cli.terminal import printable
+
+    with usage_errors():
+        for key in all_keys(_database(data_dir), None):
+            state, made = "revoked" if key.revoked_at else "active", f"{key.created_at:%Y-%m-%d}"
+            print(key.id, key.tenant, key.role, made, state, printable(key.name), sep="\t")
+
+
+@keys.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(metavar="ID")],
+    force: Annotated[bool, typer.Option("--force", help="Even a tenant's last admin key.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Stop a key from working, at once."""
+    from reelguard.tenants.keys import Keys, all_keys
+
+    with usage_errors():
+        database = _database(data_dir)
+        tenant = next((key.tenant for key in all_keys(database, None) if key.id == key_id), "")
+        Keys(database, tenant).revoke(key_id, force)
+
+
+@models.command("activate")
+def activate_models(
+    names: Annotated[list[str], typer.Argument(metavar="MODEL...", help="As for --model.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Register these, and make them the active ones. Workers take them up before their next job."""
+    from reelguard_app.cli.models import with_model_folders
+
+    with usage_errors():
+        _activate(data_dir, with_model_folders(load_settings(models=names)).models)
+
+
+@models.command("deactivate")
+def deactivate_models(data_dir: DataDir = None) -> None:
+    """Go back to the installed detectors alone."""
+
+    with usage_errors():
+        _activate(data_dir, ())
+
+
+@models.command("list")
+def list_models(data_dir: DataDir = None) -> None:
+    """List the registered models: version, state and name."""
+    from reelguard.models.service import Models
+
+    with usage_errors():
+        for manifest, active in Models(_database(data_dir)).all():
+            print(
+                manifest.model.version, "active" if active else "inactive", manifest.name, sep="\t"
+            )
+
+
+def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:
+    from reelguard.installation import Installation
+    from reelguard.models.registry import activate
+    from reelguard.models.service import Models
+    from reelguard.storage.store import open_store
+
+    settings, database = load_settings(data_dir=data_dir), _database(data_dir)
+    activate(Installation(settings, database, open_store(settings)), folders)
+    if tenants := Models(database).choosers():
+        print(f"These keep the bundle that they chose, until they roll back: {', '.join(tenants)}")
+
+
+def _database(data_dir: Path | None, may_be_new: bool = False) -> "Database":
+    from reelguard.db.database import Database, require_database
+
+    settings = load_settings(data_dir=data_dir)
+    if not may_be_new:
+        require_database(settings)
+    database = Database(settings)
+    database.migrate()
+    return database

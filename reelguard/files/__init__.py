@@ -1,0 +1,1 @@
+"""Reading and writing local files: folders, TOML and CSV."""

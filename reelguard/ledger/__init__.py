@@ -1,1 +1,0 @@
-"""The database, which is the truth about jobs, policies and keys."""

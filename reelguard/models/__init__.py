@@ -1,0 +1,1 @@
+"""Trained models: their manifests and recipes, and which of them are active."""

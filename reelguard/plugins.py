@@ -1,0 +1,115 @@
+"""The public API for writing a detector. Importing it loads no decoder or model.
+
+A package declares each detector as a `DetectorSpec`, in the entry-point group
+`reelguard.detectors`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from reelguard.chunks import SAMPLE_RATE, Chunk, Need, SampledFrame, SoundChunk, VideoChunk
+from reelguard.evidence import (
+    Detection,
+    Kind,
+    Label,
+    Match,
+    Model,
+    Observation,
+    Passage,
+    Sampling,
+    ScanOptions,
+    StreamScore,
+)
+from reelguard.settings import Settings
+
+if TYPE_CHECKING:
+    from reelguard_worker.media.rendering.display import Pixels
+
+__all__ = [
+    "SAMPLE_RATE",
+    "Chunk",
+    "Detection",
+    "Detector",
+    "DetectorSpec",
+    "FrameDetector",
+    "Label",
+    "Match",
+    "Observation",
+    "Passage",
+    "Result",
+    "SampledFrame",
+    "Sampling",
+    "ScanOptions",
+    "Settings",
+    "SoundChunk",
+    "StreamScore",
+    "Summary",
+    "VideoChunk",
+]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a detector may say of its whole pass, as its last result."""
+
+    frames_scored: int = 0
+    longest_gap: float = 0
+    """If it passed over some of its frames."""
+    checked: bool = True
+    """False if it had nothing to go by. Its labels then count as unchecked."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    """Further fields of its kind of findings."""
+
+
+Result = Observation | StreamScore | Passage | Match | Summary
+
+
+class FrameDetector(Protocol):
+    """A detector of the kind `pictures`. Reelguard chooses its frames and crops."""
+
+    def detect(self, pictures: Sequence[Pixels], floor: float) -> Iterable[Iterable[Detection]]:
+        """The detections in each RGB picture. Those that score under `floor` may be left out."""
+
+
+class Detector(Protocol):
+    """A detector of any other kind."""
+
+    def examine(self, chunks: Iterator[Chunk], options: ScanOptions) -> Iterator[Result]:
+        """Reads all of one video's chunks, and yields each result as soon as it is known."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorSpec:
+    """All that the API needs to know of a detector, without loading it."""
+
+    name: str
+    version: str
+    """Change it whenever the same video would give other findings: they are reused until then."""
+    labels: Mapping[str, Label]
+    build: Callable[[Settings, Path], FrameDetector | Detector]
+    """Loads the model, in a worker. The folder holds its `files`, and is deleted afterwards."""
+    kind: Kind = "pictures"
+    needs: tuple[Need, ...] = ("frames",)
+    sampling: Sampling = field(default_factory=Sampling)
+    requires: tuple[str, ...] = ()
+    """Modules that it imports when it is built."""
+    install: str = ""
+    """The command that installs what it requires."""
+    step_seconds: float = 300
+    """How long loading, or any one step, may take before the usual wait for a hang begins."""
+    model_name: str = ""
+    """For reports, if it is not `name`."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file of a registered model."""
+    harmful: tuple[str, ...] = ()
+    """Labels that the first rule of each built-in policy takes on."""
+    always: bool = False
+    """It runs even under a policy that names none of its labels."""
+
+    @property
+    def model(self) -> Model:
+        return Model(name=self.model_name or self.name, version=self.version)

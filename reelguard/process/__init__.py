@@ -1,0 +1,1 @@
+"""Plumbing for long-running processes: logs, periodic tasks and resource limits."""

@@ -1,0 +1,1 @@
+"""The work that waits for a worker: leases, attempts and retries."""

@@ -1,0 +1,1 @@
+"""Tenants, with their keys, audit logs and counters."""

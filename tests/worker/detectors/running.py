@@ -1,0 +1,26 @@
+"""Runs detectors that a test has written."""
+
+from pathlib import Path
+
+from reelguard.plugins import DetectorSpec, Label
+from reelguard.policy import Policy, Rule
+from reelguard.settings import Settings
+from reelguard_worker.detectors.loading import LoadedDetector
+from reelguard_worker.examine import examine
+from reelguard_worker.media.video import open_video
+
+
+def spec_for(detector, label="thing", **fields):
+    usual = {"name": label, "version": "1", "labels": {label: Label()}}
+    return DetectorSpec(build=lambda settings, folder: detector, **usual | fields)
+
+
+def policy_for(*specs, **fields):
+    labels = [label for spec in specs for label in spec.labels]
+    return Policy(name="trial", rules=[Rule(labels=labels)], **fields)
+
+
+def run(path, *specs, on_progress=lambda done: None, policy=None, **more):
+    detectors = [LoadedDetector(spec, Settings(), Path(), lambda: None) for spec in specs]
+    with path.open("rb") as file, open_video(file, Settings(), on_progress) as video:
+        return examine(video, detectors, (policy or policy_for(*specs)).scan_options, **more)

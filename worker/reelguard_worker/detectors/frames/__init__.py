@@ -1,0 +1,1 @@
+"""What all picture detectors share: choosing frames, crops and rechecks."""

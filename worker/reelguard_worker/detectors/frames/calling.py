@@ -1,0 +1,52 @@
+"""Calls a frame detector, in batches where it wants them, and checks what it answers."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from reelguard.errors import DetectorError
+from reelguard.evidence import Detection
+from reelguard.plugins import DetectorSpec, FrameDetector
+from reelguard_worker.media.rendering.display import Pixels
+from reelguard_worker.runtimes.network import NonFiniteError
+
+
+def require_valid(detections: Iterable[Detection], spec: DetectorSpec) -> None:
+    """NaN, or a label that no policy can name, would pass for nothing found."""
+    for found in detections:
+        numbers = found.score, *(found.box or ())
+        if not all(map(math.isfinite, numbers)):
+            raise NonFiniteError
+        if found.label not in spec.labels:
+            raise DetectorError(spec.name, f"gave the label {found.label!r}, which its spec lacks")
+        if not all(0 <= number <= 1 for number in numbers):
+            raise DetectorError(spec.name, f"gave a score or a box outside 0 to 1: {found}")
+
+
+class DetectorCaller:
+    def __init__(
+        self, detector: FrameDetector, spec: DetectorSpec, step: Callable[[], None]
+    ) -> None:
+        self._detector, self._spec, self._step = detector, spec, step
+        self._ready: list[tuple[Pixels, list[Detection]]] = []
+
+    def prepare(self, pictures: Sequence[Pixels], floor: float) -> None:
+        """Scores these in batches, ahead of the calls to `detect` that ask for them."""
+        size, self._ready = self._spec.sampling.batch, []
+        for batch in (pictures[n : n + size] for n in range(0, len(pictures), size)):
+            self._ready += zip(batch, self._call(batch, floor), strict=True)
+
+    def detect(self, pixels: Pixels, floor: float) -> list[Detection]:
+        ready = next((found for picture, found in self._ready if picture is pixels), None)
+        return self._call([pixels], floor)[0] if ready is None else ready
+
+    def _call(self, pictures: Sequence[Pixels], floor: float) -> list[list[Detection]]:
+        # Other detectors are looking at the same pixels.
+        for picture in pictures:
+            picture.setflags(write=False)
+        answers = [list(found) for found in self._detector.detect(pictures, floor)]
+        self._step()
+        if len(answers) != len(pictures):
+            counts = f"{len(answers)} lists of detections for {len(pictures)} pictures"
+            raise DetectorError(self._spec.name, f"gave {counts}")
+        require_valid((each for found in answers for each in found), self._spec)
+        return [[each for each in found if each.score >= round(floor, 3)] for found in answers]

@@ -1,0 +1,218 @@
+"""Counts what was examined, from the frames that the decoder returned and never from the plan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from reelguard.chunks import SampledFrame, VideoChunk
+from reelguard.errors import UnreadableError
+from reelguard.evidence import MAX_GAP, Coverage, Media, Span, Unreadable
+from reelguard.settings import Settings
+from reelguard_worker.media.audio import AudioDecoder
+from reelguard_worker.media.decoding.reader import DecodedChunk
+from reelguard_worker.media.packets.track import Loss, Track, playback_end
+from reelguard_worker.media.sources.embedded import WholeFile
+
+RAGGED = 1.0
+_NO_FRAMES = "the decoder returned no frames for it"
+
+
+class CoverageTracker:
+    def __init__(self, source: WholeFile, settings: Settings) -> None:
+        self._file, self._source, self._settings = source, source.main, settings
+        self._tracks: dict[int, _TrackCoverage] = {}
+        self._unheard: list[Unreadable] = []
+        self._held_seconds = 0.0
+
+    def add(self, decoded: DecodedChunk) -> VideoChunk:
+        chunk, shown = decoded.chunk, self._source.tracks[:1]
+        self._of(chunk.track).add(chunk.frames, decoded.losses, decoded.over_budget)
+        main = any(track.number == chunk.track and not track.cover for track in shown)
+        # The last frame stays on screen while the sound plays on, or as long as the header says.
+        for frame in chunk.frames[-1:] if decoded.last and main else ():
+            place = frame.places[-1]
+            end = max([self._source.held_until, *map(playback_end, self._source.sounds)])
+            if not place.hidden and end - place.end > 1:
+                frame.places[-1], self._held_seconds = place._replace(end=end), end - place.end
+        return replace(chunk, main=main)
+
+    def close(self, audio: AudioDecoder | None) -> None:
+        for track in self._file.tracks:
+            self._of(track.number).close(self._file.losses(track))
+        self._unheard = [
+            Unreadable(start=a, end=b, reason="undecodable", detail="its sound can't be decoded")
+            for a, b, _ in (audio.unheard if audio else ())
+        ]
+        if audio and not self.main_track and self._source.cut_short:
+            end, detail = self.media.duration, "its sound breaks off"
+            self._unheard.append(Unreadable(start=end, end=end, reason="truncated", detail=detail))
+
+    @property
+    def main_track(self) -> Track | None:
+        seen = (track for track in self._source.tracks if self._of(track.number).has_looks)
+        return next((track for track in seen if not track.cover), None)
+
+    @property
+    def media(self) -> Media:
+        source, main = self._source, self.main_track
+        width, height = (main and main.size) or (0, 0)
+        # A sparse track's last frame claims to last as long as the wait before it.
+        ends = [
+            playback_end(t, t.clock.last_start if t in source.tracks and t is not main else None)
+            for t in self._file.all_tracks
+            if t.clock.packets
+        ]
+        ends += [x.end for track in self._tracks.values() for x in track.unreadable if not x.hidden]
+        # A cut file's header may claim any length.
+        duration = min(max([source.held_until, *ends]), self._settings.max_duration_seconds + 1)
+        return Media(
+            duration=0 if source.still else duration,
+            width=width,
+            height=height,
+            container=source.name,
+            video_codec=main.codec if main else "none",
+            has_audio=any(sound.clock.packets for sound in source.sounds),
+            video_tracks=sum(t.clock.packets > 0 and not t.cover for t in self._file.tracks),
+        )
+
+    def coverage(self, with_sound: bool) -> Coverage:
+        """Sound that can't be decoded counts only for a detector that listens to it."""
+        file, main = self._file, None if self._source.still else self.main_track
+        tracks = [self._of(track.number) for track in file.tracks if track not in file.optional]
+        unreadable = [part for track in tracks for part in track.unreadable]
+        unreadable += self._unheard if with_sound else ()
+        # Listed only for a file with no damage, since damage leaves bytes unread too.
+        unexamined = (
+            Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)
+            for why in file.unexamined
+        )
+        played = self._of(main.number) if main else None
+        return Coverage(
+            examined=played.examined + self._held_seconds * (not played.unreadable)
+            if played
+            else 0,
+            longest_gap=max((track.longest_gap for track in tracks), default=0),
+            frames_scored=0,
+            unreadable=tuple(unreadable or unexamined),
+            extra_looks=sum(track.extra_looks for track in tracks),
+            over_budget=tuple(part for track in tracks for part in track.over_budget),
+        )
+
+    def why_nothing(self) -> UnreadableError:
+        """The error for a file of which nothing could be examined."""
+        track = next((track for track in self._source.tracks if not track.cover), None)
+        if track is None and self._source.sounds:
+            message = "The file has sound but no video, and the policy checks nothing in sound."
+            return UnreadableError("no_video", message)
+        if track is None:
+            return UnreadableError("no_video", "The file has no video track.")
+        if track.context is None:
+            message = f"There is no decoder for the video's codec, {track.codec!r}."
+            return UnreadableError("unsupported_codec", message)
+        causes = "".join(f": {part.detail}" for part in self._of(track.number).unreadable[:1])
+        message = f"No frame of the {track.codec} video could be decoded{causes}."
+        return UnreadableError("damaged_file", message)
+
+    def _of(self, number: int) -> "_TrackCoverage":
+        # Embedded tracks are added while the file is read.
+        for track in self._file.tracks[len(self._tracks) :]:
+            self._tracks[track.number] = _TrackCoverage(track)
+        return self._tracks[number]
+
+
+class _TrackCoverage:
+    def __init__(self, track: Track) -> None:
+        self._track = track
+        self._first: float | None = None
+        self._seen_until = 0.0
+        self._losses: list[Loss] = []
+        self._crowded: list[tuple[float, float]] = []
+        self.longest_gap = 0.0
+        self.extra_looks = 0
+
+    @property
+    def has_looks(self) -> bool:
+        return self._first is not None
+
+    def add(
+        self,
+        looks: Iterable[SampledFrame],
+        losses: Iterable[Loss],
+        over_budget: Iterable[tuple[float, float]],
+    ) -> None:
+        self._losses += losses
+        for start, end in over_budget:
+            if self._crowded and start - self._crowded[-1][1] <= MAX_GAP:
+                start = self._crowded.pop()[0]
+            self._crowded.append((start, end))
+        for look in looks:
+            self.extra_looks += look.extra
+            if self._first is None:
+                self._first = self._seen_until = look.start
+            self._gap(self._seen_until, look.start, MAX_GAP)
+            self._seen_until = max(self._seen_until, look.end)
+
+    def close(self, losses: Iterable[Loss]) -> None:
+        """Add what the container knows, and the unseen time at either end."""
+        clock = self._track.clock
+        self._losses += losses
+        if self._first is not None:
+            self._gap(clock.start, self._first, RAGGED)
+            self._gap(self._seen_until, clock.end, RAGGED)
+        elif clock.packets:
+            self._gap(clock.start, clock.end, -1)
+        # Half of a very short clip is more than a ragged end.
+        allowed = min(RAGGED, (clock.end - clock.start) / 3)
+        merged = _merge(self._losses)
+        self._losses = [x for x in merged if not (x.ragged and x.end - x.start < allowed)]
+
+    @property
+    def examined(self) -> float:
+        clock, edits = self._track.clock, self._track.edits
+        spans, start = [], clock.start
+        for loss in self._losses:
+            spans.append((start, min(loss.start, clock.end)))
+            start = max(start, loss.end)
+        spans.append((start, clock.end))
+        return sum(p.end - p.start for a, b in spans if a < b for p in edits.shown(a, b))
+
+    @property
+    def unreadable(self) -> list[Unreadable]:
+        return [
+            Unreadable(
+                start=place.start,
+                end=place.end,
+                reason=loss.reason,
+                detail=loss.detail,
+                track=self._track.number,
+                hidden=place.hidden or self._track.cover,
+            )
+            for loss in self._losses
+            for place in self._track.edits.place(loss.start, loss.end)
+        ]
+
+    @property
+    def over_budget(self) -> list[Span]:
+        return [
+            Span(start=place.start, end=place.end, track=self._track.number, hidden=place.hidden)
+            for span in self._crowded
+            for place in self._track.edits.place(*span)
+        ]
+
+    def _gap(self, start: float, end: float, allowed: float) -> None:
+        self.longest_gap = max(self.longest_gap, end - start)
+        if end - start > allowed:
+            self._losses.append(Loss(start, end, "undecodable", _NO_FRAMES))
+
+
+def _merge(losses: Sequence[Loss]) -> list[Loss]:
+    """Join the losses that touch, under the reason that says the most."""
+    merged: list[Loss] = []
+    for loss in sorted(losses, key=lambda loss: loss.start):
+        if not merged or loss.start > merged[-1].end + 0.001:
+            merged.append(loss)
+            continue
+        last = merged[-1]
+        telling = loss if loss.reason == "truncated" or last.detail == _NO_FRAMES else last
+        end, ragged = max(last.end, loss.end), last.ragged and loss.ragged
+        merged[-1] = replace(telling, start=last.start, end=end, ragged=ragged)
+    return merged

@@ -1,0 +1,1 @@
+"""Decodes the chosen frames, on several threads."""

@@ -1,0 +1,1 @@
+"""Tracks and their packets: timestamps, framing and GOPs. Nothing here decodes."""

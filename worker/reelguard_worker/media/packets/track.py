@@ -1,0 +1,116 @@
+"""A video track, and the pieces that it is read in."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import av
+from av.audio.codeccontext import AudioCodecContext
+from av.video.codeccontext import VideoCodecContext
+
+from reelguard_worker.media.packets.bitstream import RESTARTABLE_CODECS
+from reelguard_worker.media.packets.clock import Clock
+from reelguard_worker.media.packets.edits import EditList
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    codec: str
+    context: VideoCodecContext | None
+    """The container's own decoder, or None if there is none for this codec."""
+    clock: Clock
+    edits: EditList = field(default_factory=EditList)
+    pixel_aspect: float | None = None
+    """Set only where the container overrides the codec's."""
+    cover: bool = False
+    size: tuple[int, int] | None = None
+    """As displayed. None until a frame has been decoded."""
+
+    @property
+    def restartable(self) -> bool:
+        """Whether its GOPs can be decoded apart from each other."""
+        intra_only = self.context is not None and self.context.codec.intra_only
+        return intra_only or self.codec in RESTARTABLE_CODECS
+
+
+@dataclass(eq=False, slots=True)
+class CodedFrame:
+    """A packet, and the stored times during which its frame is on screen."""
+
+    packet: "av.Packet[Any]"
+    serial: int
+    start: float
+    end: float
+    entry: bool = False
+    lead: float = 0
+    """How long after everything decoded before it it is shown: for a P-frame, its reference."""
+    headers: bytes = b""
+    doubtful: bool = False
+    """Its time is a guess, or its framing is odd, so no plan can be trusted with it."""
+    fault: str | None = None
+    edge: bool = False
+    """Among the last few of a recording, where a stop leaves a ragged end."""
+    large: bool = False
+    """It could hold a whole new picture."""
+    lean: bool = False
+    """An anchor that is known to need no B-frame."""
+
+    @property
+    def anchor(self) -> bool:
+        """An I- or P-frame, which later frames need."""
+        return self.lead > 0
+
+
+def likely_looks(samples: list[CodedFrame], every_frame: bool) -> int:
+    seconds = int(samples[-1].start - samples[0].start) + 1
+    return len(samples) if every_frame else min(len(samples), seconds)
+
+
+@dataclass(eq=False)
+class Gop:
+    samples: list[CodedFrame]
+    """In decoding order. An open GOP has the next keyframe and its leading frames too."""
+    start: float
+    end: float
+    primers: tuple[CodedFrame, ...]
+    """Earlier packets with headers that a fresh decoder needs."""
+    continues: bool = False
+    """It needs the decoder that read the piece before it."""
+    continued: bool = False
+    last: bool = False
+
+    @property
+    def chained(self) -> bool:
+        return self.continues or self.continued
+
+    @property
+    def size(self) -> int:
+        return sum(sample.packet.size for sample in self.samples)
+
+    def owns(self, sample: CodedFrame) -> bool:
+        return self.start <= sample.start < self.end
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A part that wasn't seen, in the track's stored time."""
+
+    start: float
+    end: float
+    reason: Literal["truncated", "damaged", "missing", "undecodable"]
+    detail: str
+    ragged: bool = False
+    """At a recording's end, and of known length: forgiven if it is short."""
+
+
+@dataclass(eq=False)
+class SoundTrack:
+    context: AudioCodecContext | None
+    clock: Clock
+    edits: EditList
+
+
+def playback_end(track: Track | SoundTrack, until: float | None = None) -> float:
+    """When playback last shows what has been read of this track, up to this stored time."""
+    shown = track.edits.shown(track.clock.start, track.clock.end if until is None else until)
+    return max((place.end for place in shown), default=0)

@@ -1,0 +1,1 @@
+"""Turns decoded frames into the upright RGB pictures that detectors get."""

@@ -1,0 +1,1 @@
+"""Chooses which frames to decode, from the packets alone."""

@@ -1,0 +1,204 @@
+"""Whether a file ends as its format says it must, where FFmpeg would stop without a word."""
+
+import re
+import struct
+from array import array
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+import numpy as np
+
+from reelguard_worker.media.sources.structure.gif import reaches_trailer
+from reelguard_worker.media.sources.structure.matroska import segment_end
+from reelguard_worker.media.sources.structure.ranges import read_at, size_of, size_without_zeros
+from reelguard_worker.media.sources.structure.regions import MIN_PART, Range
+
+TAIL = 2**17
+# Room for the few tags that may follow the last frame.
+TRAILER = 4096
+# Zeros that may pad a stream with no end mark, even if a second of it takes fewer bytes.
+MAX_PADDING = 2**17
+DV_SEQUENCE = 12_000
+ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+
+
+@dataclass
+class Extent:
+    """The bytes that the demuxer's packets came from."""
+
+    end: int = 0
+    total: int = 0
+    last_is_short: bool = False
+    _starts: "array[int]" = field(default_factory=lambda: array("q"))
+    _ends: "array[int]" = field(default_factory=lambda: array("q"))
+    _latest: dict[int, int] = field(default_factory=dict)
+    """Each stream's latest place in those two."""
+    _others: list[Range] = field(default_factory=list)
+
+    def add(self, stream: int, position: int | None, size: int, corrupt: bool = False) -> None:
+        self.end, self.last_is_short = max(self.end, (position or 0) + size), corrupt
+        self.total += size
+        # What follows a file may be taken for a packet that was cut short.
+        if corrupt:
+            return
+        latest = self._latest.get(stream)
+        # Packets that share a block have its position, or none.
+        if latest is not None and position in (None, self._starts[latest]):
+            self._ends[latest] += size
+        elif position is not None:
+            self._latest[stream] = len(self._starts)
+            self._starts.append(position)
+            self._ends.append(position + size)
+
+    def exclude(self, position: int | None, size: int) -> None:
+        """Bytes that were examined, but are not among the packets of the file's timeline."""
+        if position is not None:
+            self._others.append((position, position + size))
+
+    @property
+    def start(self) -> int:
+        return min(self._starts, default=0)
+
+    @property
+    def last(self) -> int:
+        """Where the last packet starts."""
+        return max(self._starts, default=0)
+
+    def gaps(self, size: int) -> list[Range]:
+        """The ranges between packets, and before and after them, that could hold a picture."""
+        spans = np.vstack([np.column_stack([self._starts, self._ends]), *self._others])
+        spans = spans[np.argsort(spans[:, 0], kind="stable")]
+        starts = np.maximum.accumulate(np.append(0, spans[:, 1]))
+        ends = np.append(spans[:, 0], size).clip(max=size)
+        wide = ends - starts >= MIN_PART
+        return list(zip(starts[wide].tolist(), ends[wide].tolist(), strict=True))
+
+
+def unpadded_size(file: BinaryIO, container: str, video_ids: Container[int], seconds: float) -> int:
+    """Without the zeros that follow a proper end.
+
+    A recorder pads a file to a whole block. A download that stopped in a preallocated file ends
+    in zeros too, but they begin in the middle of something.
+    """
+    size, content = size_of(file), size_without_zeros(file)
+    # These have no end mark, so zeros between two frames may as well stand for what is missing.
+    most = max(content / max(seconds, 1), min(MAX_PADDING, content / 2))
+    if size - content < 4 or (container in ("mpegts", "mpeg") and size - content > most):
+        return size
+    start = max(0, content - TAIL)
+    tail, used = read_at(file, start, content - start + TAIL), content - start
+    match container:
+        case "mpegts":
+            end = _after_last_ts_packet(tail, used, video_ids)
+        case "mpeg":
+            end = _after_last_packet(tail[:used])
+            end = end if -4 <= used - end <= 4 else 0
+        case "ogg":
+            at = tail.rfind(b"OggS\0", 0, used)
+            end = _after_page(tail, at) if tail[at + 5 : at + 6] >= b"\4" else 0
+        case "flv":
+            end = next((n for n in range(used, used + 3) if _ends_in_tag(file, start + n)), 0)
+        case _:
+            end = (stated_size(file, container) or 0) - start
+    return min(size, max(content, start + end)) if end > 0 and end >= used - 4 else size
+
+
+def stated_size(file: BinaryIO, container: str) -> int | None:
+    """What the header says, if it was written once the whole file was."""
+    head = read_at(file, 0, TAIL)
+    match container:
+        case "matroska":
+            return segment_end(file)
+        case "asf" if (at := head.find(ASF_PROPERTIES)) >= 0:
+            live = int.from_bytes(head[at + 88 : at + 92], "little") & 1
+            return None if live else int.from_bytes(head[at + 40 : at + 48], "little") or None
+        case "flv" if found := re.search(rb"(?s)\0\x08filesize\0(.{8})", head):
+            (size,) = struct.unpack(">d", found[1])
+            return int(size) if 0 < size < 2**63 else None
+    return None
+
+
+def is_complete(file: BinaryIO, container: str, extent: Extent) -> bool:
+    """Whether it has the size that its header states, and packets up to the end."""
+    size = size_of(file)
+    if stated_size(file, container) != size:
+        return False
+    if container == "flv":
+        return size - extent.end < TRAILER and _ends_in_tag(file, size)
+    # An ASF's header is followed by its packets, which are all of one size.
+    head = read_at(file, 0, TAIL)
+    header = int.from_bytes(head[16:24], "little")
+    packet = int.from_bytes(head[head.find(ASF_PROPERTIES) + 96 :][:4], "little")
+    end = header + int.from_bytes(read_at(file, header + 16, 8), "little")
+    return container == "asf" and end - extent.end < 2 * packet + extent.total / 50
+
+
+def ends_properly(file: BinaryIO, container: str, extent: Extent) -> bool:
+    size = size_of(file)
+    tail = read_at(file, size - TAIL, TAIL)
+    match container:
+        case "mpegts":
+            # The last two packets' sync bytes, at each of the three packet sizes.
+            places = ((-188, -376), (-188, -380), (-204, -408))
+            return any(tail[a:][:1] == tail[b:][:1] == b"G" for a, b in places)
+        case "mpeg":
+            return 0 <= len(tail) - _after_last_packet(tail) < TRAILER
+        case "ogg":
+            return _last_page_ends_stream(tail)
+        case "asf":
+            stated = stated_size(file, container) or size
+            # Some writers leave their index or later tags out of the count.
+            return stated <= size <= stated * 1.02 + TRAILER
+        case "flv":
+            return size - extent.end < TRAILER
+        case "dv":
+            return size % DV_SEQUENCE == 0
+        case "yuv4mpegpipe" | "ivf":
+            return size - extent.end < 16
+        case "gif":
+            return reaches_trailer(file)
+        case "apng":
+            return b"IEND" in tail
+    return True
+
+
+def _after_last_packet(tail: bytes) -> int:
+    """Sound may hold what looks like a packet's start, so the walk begins at the last pack."""
+    start = re.compile(rb"(?s)\x00\x00\x01[\xbb-\xff](..)")
+    found, end = start.search(tail, max(0, tail.rfind(b"\0\0\1\xba", 0, -32))), -TRAILER
+    while found:
+        end = found.end() + int.from_bytes(found[1])
+        found = start.search(tail, end)
+    return end
+
+
+def _after_last_ts_packet(tail: bytes, used: int, video_ids: Container[int]) -> int:
+    """0 unless that packet ends a frame or a table, which leaves room for stuffing."""
+    for at in range(used - 1, max(used - 205, 0), -1):
+        steps = (
+            n for n in (188, 192, 204) if at >= 2 * n and tail[at - 2 * n : at + 1 : n] == b"GGG"
+        )
+        if (step := next(steps, 0)) and len(packet := tail[at : at + 188]) == 188:
+            stream = int.from_bytes(packet[1:3]) & 0x1FFF
+            stuffed = packet[3] & 0x20 or packet[-1] == 0xFF or stream == 0x1FFF
+            # Sound may end in zeros of its own.
+            whole = stream not in video_ids or at + 188 - used <= 4
+            return at + (204 if step == 204 else 188) if stuffed and whole else 0
+    return 0
+
+
+def _ends_in_tag(file: BinaryIO, end: int) -> bool:
+    """Each FLV tag is followed by its size."""
+    size = int.from_bytes(read_at(file, end - 4, 4))
+    return 11 <= size < end and int.from_bytes(read_at(file, end - 3 - size, 3)) == size - 11
+
+
+def _after_page(tail: bytes, at: int) -> int:
+    body = at + 27 + int.from_bytes(tail[at + 26 : at + 27])
+    return body + sum(tail[at + 27 : body])
+
+
+def _last_page_ends_stream(tail: bytes) -> bool:
+    at = tail.rfind(b"OggS\0")
+    return bool(int.from_bytes(tail[at + 5 : at + 6]) & 4) and _after_page(tail, at) <= len(tail)

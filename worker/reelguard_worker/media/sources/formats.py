@@ -1,0 +1,135 @@
+"""Formats, by the bytes that they start with."""
+
+import re
+from collections.abc import Callable
+from typing import BinaryIO
+
+from reelguard.errors import UnreadableError
+from reelguard_worker.media.sources.structure.gif import outline_gif
+from reelguard_worker.media.sources.structure.heif import outline_heif
+from reelguard_worker.media.sources.structure.jpeg import is_whole_jpeg, outline_jpeg
+from reelguard_worker.media.sources.structure.jxl import outline_jxl
+from reelguard_worker.media.sources.structure.mp4 import Box, boxes
+from reelguard_worker.media.sources.structure.png import outline_png
+from reelguard_worker.media.sources.structure.ranges import read_at, size_of
+from reelguard_worker.media.sources.structure.regions import Outline
+from reelguard_worker.media.sources.structure.riff import outline_bmp, outline_webp
+from reelguard_worker.media.sources.structure.tiff import has_tiff_picture, outline_tiff
+
+_JPEG, _TIFF = rb"\xff\xd8\xff[\xc0-\xfe]", rb"II\*\0|MM\0\*|II\+\0\x08\0|MM\0\+\0\x08"
+_IMAGES: dict[bytes, Callable[[BinaryIO], Outline]] = {
+    _JPEG: outline_jpeg,
+    _TIFF: outline_tiff,
+    rb"\x89PNG\r\n\x1a\n": outline_png,
+    rb"GIF8[79]a": outline_gif,
+    rb"RIFF....WEBP": outline_webp,
+    rb"BM.{11}\0[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0.{4,8}\x01\0": outline_bmp,
+    rb"\0\0\0\x0cJXL \r\n": outline_jxl,
+}
+# JPEG XL with no container. It is too short to search for.
+_BARE_JXL = b"\xff\x0a"
+_VIDEOS = (
+    rb"\0\0\0[\x10-\xff]ftyp",
+    rb"\x1aE\xdf\xa3.{1,8}B[\x82\x86]",
+    rb"RIFF....AVI ",
+    rb"FLV\x01.\0\0\0\x09",
+    rb"OggS\0\x02",
+    rb"DKIF\0\0",
+    rb"YUV4MPEG2 ",
+    rb"nut/multimedia",
+    rb"\.RMF\0\0",
+    rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    rb"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02\x01\x01\x02",
+    rb"\0\0\x01\xba.{8,17}\0\0\x01[\xbb-\xef]",
+    rb"G..[\x10-\x3f](?:(?:.{184}G..[\x10-\x3f]){4}|(?:.{188}G..[\x10-\x3f]){4})",
+    rb"\0\0\0\x01[\x27\x47\x67].{6,64}\0\0\x01[\x28\x48\x68]",
+    rb"\0\0\0\x01\x40\x01\x0c",
+)
+# These can hold pictures that are not read, and their first bytes don't occur by chance.
+_CLOSED = (
+    rb"PK\x03\x04[\x0a-\x3f]\0",
+    rb"Rar!\x1a\x07",
+    rb"7z\xbc\xaf\x27\x1c",
+    rb"%PDF-\d",
+    rb"\0\0\0\x0cjP  \r\n",
+    rb"8BPS\0[\x01\x02]\0\0",
+)
+_UNREAD = {
+    "JPEG 2000": rb"\0\0\0\x0cjP  \r\n|\xff\x4f\xff\x51",
+    "Photoshop (PSD)": rb"8BPS\0[\x01\x02]",
+    "GIMP (XCF)": rb"gimp xcf",
+    "JPEG XR": rb"II\xbc",
+    "JPEG XS": rb"\xff\x10\xff\x50",
+    "OpenEXR": rb"v/1\x01",
+    "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
+    "DPX": rb"SDPX|XPDS",
+    "DDS": rb"DDS \x7c",
+    "QOI": rb"qoif",
+    "PCX": rb"\x0a[\0\x02-\x05]\x01[\x01\x02\x04\x08]",
+    "SGI": rb"\x01\xda[\0\x01][\x01\x02]",
+    "Sun raster": rb"\x59\xa6\x6a\x95",
+    "Netpbm (PBM, PGM, PPM or PAM)": rb"P[1-7fF]\s+(#|\d|WIDTH)",
+    "Windows icon (ICO)": rb"\0\0[\x01\x02]\0[\x01-\x20]\0...\0",
+    "Apple icon (ICNS)": rb"icns\0",
+    "TGA": rb"\0(\0[\x02\x03\x0a\x0b]\0{4}|\x01[\x01\x09]\0\0..).\0{4}....[\x08\x10\x18\x20]",
+    "X11 (XPM or XBM)": rb"/\* XPM \*/|#define \S*width \d",
+    "FITS": rb"SIMPLE  =",
+    "DICOM": rb".{128}DICM",
+    "DjVu": rb"AT&TFORM",
+    "MNG": rb"\x8aMNG",
+    "BPG": rb"BPG\xfb",
+    "SVG": rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<svg\b",
+    "PostScript (EPS)": rb"%!PS|\xc5\xd0\xd3\xc6",
+    "Flash (SWF)": rb"[FCZ]WS[\x01-\x1f]",
+    "camera raw": rb"FUJIFILMCCD|IIR[OS]|MMOR|IIU\0|FOVb|....ftypcrx |II\x1a\0\0\0HEAP",
+}
+# No signature is longer.
+MAX_SIGNATURE = 1024
+SIGNATURE = re.compile(b"|".join([*_IMAGES, *_VIDEOS, *_CLOSED]), re.S)
+
+
+def outline_image(file: BinaryIO) -> Outline | None:
+    """None unless the file is an image in a format that is read."""
+    head = read_at(file, 0, 32)
+    if re.match(rb"(?s)....ftyp(hei[cxms]|mif[12]|avif)", head):
+        movie = any(box.kind == b"moov" for box in boxes(file, Box(b"", 0, size_of(file))))
+        return None if movie else outline_heif(file)
+    if head.startswith(_BARE_JXL):
+        return outline_jxl(file)
+    return next(
+        (read(file) for start, read in _IMAGES.items() if re.match(start, head, re.S)), None
+    )
+
+
+def is_chance_match(file: BinaryIO) -> bool:
+    """Whether a file that starts with a `SIGNATURE` is something else. Two of them are short."""
+    head = read_at(file, 0, 8)
+    if re.match(_JPEG, head):
+        return not is_whole_jpeg(file)
+    return bool(re.match(_TIFF, head)) and not has_tiff_picture(file)
+
+
+def is_image(file: BinaryIO) -> bool:
+    return bool(re.match(b"|".join([*_IMAGES, _BARE_JXL]), read_at(file, 0, 32), re.S))
+
+
+def is_unsearchable_image(file: BinaryIO) -> bool:
+    """Whether it starts as an image that a search for `SIGNATURE` would pass over."""
+    return read_at(file, 0, 2) == _BARE_JXL or unread_format(file) is not None
+
+
+def is_closed(file: BinaryIO) -> bool:
+    """Whether it is an archive, a document or an image that is not read."""
+    return bool(re.match(b"|".join(_CLOSED), read_at(file, 0, 16)))
+
+
+def unread_format(file: BinaryIO) -> str | None:
+    head = read_at(file, 0, MAX_SIGNATURE)
+    return next((name for name, start in _UNREAD.items() if re.match(start, head, re.S)), None)
+
+
+def refuse_unread_format(file: BinaryIO) -> None:
+    if name := unread_format(file):
+        message = f"The file's format is {name}, which is not read. Convert it to PNG, JPEG or MP4."
+        # A drawing is a document, which `scan` passes over in a folder.
+        raise UnreadableError("not_a_video" if name == "SVG" else "unsupported_codec", message)

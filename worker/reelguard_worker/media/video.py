@@ -1,0 +1,101 @@
+"""One pass over a source, in bounded memory: demux, decode ahead, and count what was seen."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import BinaryIO
+
+import av
+import cv2
+
+from reelguard.chunks import Chunk, SoundChunk
+from reelguard.settings import Settings
+from reelguard_worker.media.coverage import CoverageTracker
+from reelguard_worker.media.decoding.reader import DecodedChunk
+from reelguard_worker.media.demuxing import Demuxer
+from reelguard_worker.media.sampling.needs import Needs
+from reelguard_worker.media.sources.embedded import WholeFile, open_source
+from reelguard_worker.media.sources.structure.ranges import size_of
+
+# Packets are read ahead of the detectors, so that a long GOP doesn't leave other decoders idle.
+AHEAD_BYTES = 96 * 2**20
+AHEAD_CHUNKS = 3
+
+
+@contextmanager
+def open_video(
+    file: BinaryIO, settings: Settings, on_progress: Callable[[float], None] = lambda done: None
+) -> Iterator["Video"]:
+    _configure_libraries()
+    settings.require_size(size := size_of(file))
+    with closing(WholeFile(open_source(file, settings), size, settings)) as source:
+        yield Video(source, settings, on_progress)
+
+
+class Video:
+    def __init__(
+        self, source: WholeFile, settings: Settings, on_progress: Callable[[float], None]
+    ) -> None:
+        """`on_progress` is called often, from any thread, and may raise to stop the reading."""
+        self.source, self._settings, self._on_progress = source, settings, on_progress
+        self.seen = CoverageTracker(source, settings)
+        """Complete once `chunks` has run out."""
+        self._done = 0.0
+
+    def chunks(self, needs: Needs) -> Generator[Chunk, None, None]:
+        source = self.source.main
+        has_sound = needs.sound and bool(source.sounds)
+        if not has_sound and not any(track.context and not track.cover for track in source.tracks):
+            raise self.seen.why_nothing()
+        demuxer = Demuxer(self.source, needs, self._settings, self.keep_alive)
+        for item in self._decode_ahead(demuxer):
+            yield item if isinstance(item, SoundChunk) else self.seen.add(item)
+        self.seen.close(demuxer.audio)
+        # Excerpts may all be of other tracks.
+        if not (self.seen.main_track or needs.excerpts or has_sound):
+            raise self.seen.why_nothing()
+
+    def keep_alive(self) -> None:
+        self._on_progress(self._done)
+
+    def _decode_ahead(self, demuxer: Demuxer) -> Iterator[DecodedChunk | SoundChunk]:
+        """Decodes on several threads, and yields the results in the file's order."""
+        threads = self._settings.threads
+        ahead: deque[tuple[Future[DecodedChunk], int, float]] = deque()
+
+        def oldest() -> DecodedChunk:
+            future, _, self._done = ahead.popleft()
+            return future.result()
+
+        pool, in_order = ThreadPoolExecutor(threads, "decoder"), ThreadPoolExecutor(1, "chain")
+        try:
+            for item in demuxer:
+                if isinstance(item, SoundChunk):
+                    yield item
+                    continue
+                reader, gops = item
+                reader.probe(gops)
+                future = (in_order if reader.in_order(gops) else pool).submit(reader.read, gops)
+                ahead.append((future, reader.weight(gops), self.source.main.progress))
+                while len(ahead) > AHEAD_CHUNKS * threads or (
+                    len(ahead) > threads and sum(size for _, size, _ in ahead) > AHEAD_BYTES
+                ):
+                    yield oldest()
+            while ahead:
+                yield oldest()
+        finally:
+            in_order.shutdown(cancel_futures=True)
+            pool.shutdown(cancel_futures=True)
+
+
+def _configure_libraries() -> None:
+    # Errors that FFmpeg recovers from show only in its log.
+    av.logging.set_level(av.logging.ERROR)
+    # A decoder's own threads log outside any capture, and must not print.
+    logging.getLogger("libav").propagate = False
+    logging.getLogger("libav").handlers = [logging.NullHandler()]
+    av.logging.set_skip_repeated(False)
+    # The pictures are small and the cores are busy, so OpenCV's own threads would only spin.
+    cv2.setNumThreads(0)

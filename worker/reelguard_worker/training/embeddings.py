@@ -1,0 +1,51 @@
+"""Videos' embeddings under one network, computed once and kept on disk."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from reelguard.files.folders import writing
+from reelguard.models.recipe import Geometry, Input
+from reelguard_worker.runtimes.network import Network, NonFiniteError
+from reelguard_worker.streams.embedding import Embedding
+from reelguard_worker.streams.table import Table
+from reelguard_worker.training.context import TrainingContext
+from reelguard_worker.training.dataset import Example
+
+
+class Embeddings:
+    def __init__(
+        self,
+        network: Network,
+        identity: object,
+        width: int,
+        geometry: Geometry,
+        shop: TrainingContext,
+    ) -> None:
+        """`identity` is all that the network's output depends on."""
+        self._network, self._identity, self._width = network, identity, width
+        self._geometry, self._shop = geometry, shop
+        self._known: dict[tuple[str, Input], Table] = {}
+
+    def table(self, example: Example, kind: Input) -> Table:
+        if (example.digest, kind) not in self._known:
+            try:
+                self._known[example.digest, kind] = self._compute(example, kind)
+            except NonFiniteError:
+                raise NonFiniteError(f"The {kind} network", str(example.path)) from None
+        return self._known[example.digest, kind]
+
+    def _compute(self, example: Example, kind: Input) -> Table:
+        samples = example.samples(self._shop.cache, self._geometry, kind)
+        path = self._shop.cache.path("embeddings", self._identity, samples.path.name)
+        if not path.exists():
+            with writing(path) as new, new.open("wb") as file, ThreadPoolExecutor(1) as pool:
+                table = Table(file, self._width)
+                embedding, last = Embedding(self._network, pool), None
+                for second, array in map(samples.read, range(len(samples))):
+                    embedding.add(
+                        array, last is not None and np.array_equal(array, last), table, second
+                    )
+                    last = array
+                embedding.finish()
+        return Table(path, self._width)

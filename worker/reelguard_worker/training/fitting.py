@@ -1,0 +1,170 @@
+"""From a recipe and a split to a model that scores videos."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import nn
+
+from reelguard.errors import InvalidError
+from reelguard.models.recipe import Recipe
+from reelguard_worker.networks.embedder import Embedder, digest_weights
+from reelguard_worker.runtimes.eager import TorchNetwork
+from reelguard_worker.runtimes.network import Network
+from reelguard_worker.streams.features import Features, Projection
+from reelguard_worker.streams.scoring import Calibration, Scorer, Scores, heads_of, margins
+from reelguard_worker.streams.table import Table
+from reelguard_worker.training import pooled_heads
+from reelguard_worker.training.calibrating import UNCALIBRATED, fit_sigmoid
+from reelguard_worker.training.context import TrainingContext
+from reelguard_worker.training.dataset import Example
+from reelguard_worker.training.embeddings import Embeddings
+from reelguard_worker.training.lstm_head import Videos, fit_lstm
+from reelguard_worker.training.projecting import fit_projection
+from reelguard_worker.training.splits import Examples, Split
+from reelguard_worker.training.tuning import trained_embedder
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model that scores cached videos, whichever runtime its networks are on."""
+
+    labels: tuple[str, ...]
+    embeddings: Mapping[str, Embeddings]
+    scorer: Scorer
+
+    def score(self, example: Example) -> dict[str, Scores]:
+        return self.scorer.score(_tables(self.scorer.recipe, self.embeddings, example)[0])
+
+
+@dataclass(frozen=True)
+class Fitted(Trained):
+    embedders: Mapping[str, Embedder]
+    heads: Mapping[str, nn.Module]
+
+
+def fit(
+    recipe: Recipe,
+    classes: Sequence[str],
+    split: Split,
+    backbones: Mapping[str, Embedder],
+    shop: TrainingContext,
+) -> Fitted:
+    """`backbones` are streams' networks that are taken as they are."""
+    recipe, labels = _without_idle_streams(recipe, split.training, shop), tuple(classes[1:])
+    embedders, embeddings, projections, digests = {}, {}, {}, []
+    for name, stream in recipe.streams.items():
+        embedders[name] = embedder = backbones.get(name) or trained_embedder(
+            name, stream, recipe.geometry, split, shop
+        )
+        digests.append(identity := (stream.backbone, digest_weights(embedder)))
+        network = TorchNetwork(embedder, shop.device)
+        embeddings[name] = Embeddings(network, identity, embedder.width, recipe.geometry, shop)
+        tables = [
+            embeddings[name].table(example, kind)
+            for example in shop.reporter.track(
+                split.training, f"Embedding {name}", len(split.training)
+            )
+            for kind in stream.inputs
+        ]
+        projections[name] = fit_projection(stream, embedder.width, tables)
+
+    training, validation = (
+        [_variants(recipe, embeddings, projections, example, labels) for example in part]
+        for part in (split.training, split.validation)
+    )
+    key = recipe, digests, [(e.digest, e.label) for e in (*split.training, *split.validation)]
+    heads, networks, calibration = {}, dict[str, Network](), {}
+    for name, streams in heads_of(recipe).items():
+        taught = [v for variants in training if (v := _having(variants, streams))]
+        tried = [v[0] for variants in validation if (v := _having(variants, streams))]
+        heads[name] = _fit_head(recipe, name, taught, tried, key, shop)
+        networks[name] = TorchNetwork(heads[name], shop.device)
+        calibration[name] = _calibrate(recipe, name, networks[name], tried, len(labels))
+    scorer = Scorer(recipe, projections, networks, calibration)
+    return Fitted(labels, embeddings, scorer, embedders, heads)
+
+
+def _without_idle_streams(recipe: Recipe, training: Examples, shop: TrainingContext) -> Recipe:
+    streams = {}
+    for name, stream in recipe.streams.items():
+        fed = (e for e in training if len(e.samples(shop.cache, recipe.geometry, stream.input)))
+        if len({example.label for example in fed}) > 1:
+            streams[name] = stream
+        else:
+            shop.reporter.say(f"Left out the stream {name}: under two classes have {stream.input}.")
+    if not streams:
+        raise InvalidError("invalid_data", f"The videos have no input for {recipe.name}'s streams.")
+    return recipe.model_copy(update={"streams": streams})
+
+
+def _tables(
+    recipe: Recipe, embeddings: Mapping[str, Embeddings], example: Example, variants: int = 1
+) -> list[dict[str, Table]]:
+    """The first is as the video is served. A second has flow in place of vectors."""
+    return [
+        {
+            name: embeddings[name].table(example, stream.inputs[-variant])
+            for name, stream in recipe.streams.items()
+        }
+        for variant in range(variants)
+    ]
+
+
+def _variants(
+    recipe: Recipe,
+    embeddings: Mapping[str, Embeddings],
+    projections: Mapping[str, Projection],
+    example: Example,
+    labels: Sequence[str],
+) -> Videos:
+    count = max(len(stream.inputs) for stream in recipe.streams.values())
+    target = np.array([example.label == label for label in labels])
+    tables = _tables(recipe, embeddings, example, count)
+    return [(Features(variant, projections), target) for variant in tables]
+
+
+def _having(videos: Videos, streams: Sequence[str]) -> Videos:
+    return [video for video in videos if video[0].length(streams)]
+
+
+def _fit_head(
+    recipe: Recipe,
+    name: str,
+    training: Sequence[Videos],
+    validation: Videos,
+    key: object,
+    shop: TrainingContext,
+) -> nn.Module:
+    head, streams = recipe.head, heads_of(recipe)[name]
+    doing, saved = f"Fitting the {name} head", shop.cache.path("checkpoints", key, name)
+    flat = [video for variants in training for video in variants]
+    # No validation video may have this stream's input.
+    validation = validation or flat
+    if head.kind == "lstm":
+        return fit_lstm(head, streams, training, validation, doing, saved, shop)
+    taught, tried = (
+        (
+            np.stack([f.pooled(streams, head.pooling == "statistics") for f, _ in videos]),
+            np.stack([target for _, target in videos]),
+        )
+        for videos in (flat, validation)
+    )
+    if head.kind == "linear-svm":
+        return pooled_heads.linear_svm(head, taught, tried)
+    if head.kind == "rbf-svm":
+        return pooled_heads.rbf_svm(head, taught)
+    if head.kind == "knn":
+        return pooled_heads.neighbours(head, taught)
+    return pooled_heads.perceptron(head, taught, tried, doing, saved, shop)
+
+
+def _calibrate(
+    recipe: Recipe, name: str, network: Network, validation: Videos, labels: int
+) -> Calibration:
+    if not recipe.head.calibrate or not validation:
+        return (UNCALIBRATED,) * labels
+    streams = heads_of(recipe)[name]
+    raw = np.stack([margins(recipe.head, network, f, streams).video for f, _ in validation])
+    truth = np.stack([target for _, target in validation])
+    return tuple(map(fit_sigmoid, raw.T, truth.T))
