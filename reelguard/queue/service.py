@@ -5,6 +5,7 @@ them have the columns of `Queued`.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -28,7 +29,7 @@ from reelguard.tenants.tables import TenantRow
 SILENT = Failure(code="worker_lost", message="The worker stopped answering.")
 
 
-class LeaseLostError(Exception):
+class LeaseLostError(CancelledError):
     """The work was cancelled, erased, put back, or given to another worker."""
 
 

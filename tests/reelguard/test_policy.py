@@ -7,8 +7,12 @@ from reelguard.policies.loading import BUILT_IN, load_policy, parse_policy
 PLAIN = 'name = "no-faces"\n\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
 
+def thresholds(policy, label):
+    return policy.thresholds({label: Label()})[label]
+
+
 def action_of(policy, label, score):
-    return "flag" if policy.flags(label, score) else "review"
+    return "flag" if score >= thresholds(policy, label).flag_at else "review"
 
 
 def rule(extra):
@@ -28,7 +32,7 @@ def rule(extra):
     ],
 )
 def test_thresholds_left_out_are_the_default_policys(extra, lowest, score, action):
-    assert rule(extra).thresholds({"face_male": Label()})["face_male"].review_at == lowest
+    assert thresholds(rule(extra), "face_male").review_at == lowest
     assert action_of(rule(extra), "face_male", score) == action
 
 
@@ -71,7 +75,7 @@ def test_built_in_policies_differ_as_described():
     default, strict, anatomy = map(load_policy, BUILT_IN)
     assert set(default.labels) == set(anatomy.labels) < set(strict.labels)
     for label in default.labels:
-        assert strict.lowest(label) < default.lowest(label)
+        assert thresholds(strict, label).review_at < thresholds(default, label).review_at
         assert (action_of(default, label, 1), action_of(anatomy, label, 1)) == ("flag", "review")
 
 

@@ -20,7 +20,12 @@ def policy_for(*specs, **fields):
     return Policy(name="trial", rules=[Rule(labels=labels)], **fields)
 
 
-def run(path, *specs, on_progress=lambda done: None, policy=None, **more):
+def run(path, *specs, **more):
     detectors = [LoadedDetector(spec, Settings(), Path(), lambda: None) for spec in specs]
+    return run_loaded(path, detectors, **more)
+
+
+def run_loaded(path, detectors, on_progress=lambda done: None, **more):
+    policy = policy_for(*(detector.spec for detector in detectors))
     with path.open("rb") as file, open_video(file, Settings(), on_progress) as video:
-        return examine(video, detectors, (policy or policy_for(*specs)).scan_options, **more)
+        return examine(video, detectors, policy.scan_options, **more)

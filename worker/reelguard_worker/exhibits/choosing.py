@@ -4,7 +4,7 @@ from reelguard.report import Report, Segment
 from reelguard_worker.media.sampling.needs import Excerpt
 
 CLIP_SECONDS = 3
-# The gravest. Every segment is still listed beside them.
+# Those with the highest scores. Every segment is still listed beside them.
 MAX_EXHIBITS = 24
 OVERVIEW = 4
 

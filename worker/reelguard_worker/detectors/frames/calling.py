@@ -1,11 +1,14 @@
 """Calls a frame detector, in batches where it wants them, and checks what it answers."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
+from reelguard.chunks import VideoChunk
 from reelguard.errors import DetectorError
 from reelguard.evidence import Detection
 from reelguard.plugins import DetectorSpec, FrameDetector
+from reelguard_worker.media.rendering.comparing import has_changed
 from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.runtimes.network import NonFiniteError
 
@@ -29,11 +32,25 @@ class DetectorCaller:
         self._detector, self._spec, self._step = detector, spec, step
         self._ready: list[tuple[Pixels, list[Detection]]] = []
 
-    def prepare(self, pictures: Sequence[Pixels], floor: float) -> None:
-        """Scores these in batches, ahead of the calls to `detect` that ask for them."""
-        size, self._ready = self._spec.sampling.batch, []
-        for batch in (pictures[n : n + size] for n in range(0, len(pictures), size)):
-            self._ready += zip(batch, self._call(batch, floor), strict=True)
+    def in_batches(self, chunks: Iterator[VideoChunk], floor: float) -> Iterator[VideoChunk]:
+        """Holds chunks back until their frames fill a batch, and scores those ahead of `detect`."""
+        size, batch = self._spec.sampling.size, self._spec.sampling.batch
+        waiting: list[VideoChunk] = []
+        scored: dict[int, Pixels] = {}
+        for chunk in chain(chunks, [None]):
+            waiting += [chunk] if chunk and chunk.frames else []
+            views = [(each.track, frame.views[size]) for each in waiting for frame in each.frames]
+            if chunk and len(views) < batch:
+                continue
+            changed, self._ready = [], []
+            for track, view in views if batch > 1 else ():
+                if track not in scored or has_changed(scored[track], view):
+                    changed.append(view)
+                    scored[track] = view
+            for pictures in (changed[n : n + batch] for n in range(0, len(changed), batch)):
+                self._ready += zip(pictures, self._call(pictures, floor), strict=True)
+            yield from waiting
+            waiting = []
 
     def detect(self, pixels: Pixels, floor: float) -> list[Detection]:
         ready = next((found for picture, found in self._ready if picture is pixels), None)

@@ -1,4 +1,4 @@
-"""Undoes simple disguises, at a few looks of each shot that shows a cheap sign of one."""
+"""Undoes simple disguises, in a few frames of each shot that shows a cheap sign of one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from reelguard_worker.media.rendering.comparing import Thumbnail, distance, thum
 from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.media.rendering.scaling import fit
 
-# NudeNet sees through a stretch of up to 2, so undoing this much covers about 1.5 to 4.
+# A network sees through a stretch of up to 2, so undoing this much covers about 1.5 to 4.
 STRETCH = 2.3
 # Detail along the rows against that down the columns. A stretch thins it out along its own way.
 WIDENED_UNDER, HEIGHTENED_OVER = 0.85, 1.45
@@ -88,7 +88,7 @@ def _has_lines(plane: cv2.typing.MatLike) -> bool:
 
 
 class DisguiseSchedule:
-    """Says which disguises to try at each look of one track."""
+    """Says which disguises to try on each frame of one track."""
 
     def __init__(self) -> None:
         self._tried: dict[Disguise, tuple[float, Thumbnail]] = {}
@@ -96,22 +96,22 @@ class DisguiseSchedule:
         """Their sign has been away since they were tried."""
         self._pixels: Pixels | None = None
         self._signs: list[Disguise] = []
-        self._glance: Thumbnail = np.empty(0, np.uint8)
+        self._thumbnail: Thumbnail = np.empty(0, np.uint8)
 
     def due(self, pixels: Pixels, time: float) -> list[Disguise]:
         if pixels is not self._pixels:
             self._pixels, self._signs = pixels, list(signs_in(pixels))
-            self._glance = thumbnail_of(pixels)
+            self._thumbnail = thumbnail_of(pixels)
             self._lapsed |= self._tried.keys() - self._signs
         due = [disguise for disguise in self._signs if self._is_due(disguise, time)]
-        self._tried |= dict.fromkeys(due, (time, self._glance))
+        self._tried |= dict.fromkeys(due, (time, self._thumbnail))
         self._lapsed -= set(due)
         return due
 
     def _is_due(self, disguise: Disguise, time: float) -> bool:
         if disguise not in self._tried:
             return True
-        when, glance = self._tried[disguise]
-        is_new = disguise in self._lapsed or distance(glance, self._glance) > NEW_SHOT
+        when, thumbnail = self._tried[disguise]
+        is_new = disguise in self._lapsed or distance(thumbnail, self._thumbnail) > NEW_SHOT
         wait = MIN_SECONDS if is_new else RETRY_SECONDS
-        return glance is not self._glance and time - when >= wait
+        return thumbnail is not self._thumbnail and time - when >= wait

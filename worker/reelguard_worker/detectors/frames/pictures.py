@@ -1,4 +1,4 @@
-"""The pictures in one look, each of which is examined as a whole picture is."""
+"""The pictures in one frame, each of which is examined as a whole picture is."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -15,9 +15,9 @@ from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.media.rendering.full_frame import FullFrame
 
 MAIN = "main"
-# A picture of a longer shape than the first is also seen in pieces of the second.
+# A picture that is longer than MAX_ASPECT is also cut into pieces of PIECE_ASPECT.
 MAX_ASPECT, PIECE_ASPECT = 2.5, 16 / 9
-# Of a piece's length.
+# As a share of a piece's length.
 OVERLAP = 0.4
 MAX_PIECES = 32
 
@@ -36,25 +36,23 @@ class Picture:
         return Picture(pixels, FullFrame.of_pixels(pixels).render, self.time, self.region)
 
 
-def pictures_in(look: SampledFrame, sampling: Sampling) -> dict[str, Picture]:
+def pictures_in(frame: SampledFrame, sampling: Sampling) -> dict[str, Picture]:
     pictures, size = {}, sampling.size
-    for name, each in {MAIN: look, **look.others}.items():
-        pictures[name] = Picture(each.views[size], each.crop, look.start)
+    for name, each in {MAIN: frame, **frame.others}.items():
+        pictures[name] = Picture(each.views[size], each.crop, frame.start)
         pieces = _pieces(*each.shape, max(each.shape) / size) if sampling.crops else ()
         for number, piece in enumerate(pieces):
-            closer = partial(_closer_in, each, piece)
-            pictures[f"{name} {number}"] = Picture(
-                each.crop(size, piece), closer, look.start, piece
-            )
+            crop = partial(_crop_piece, each, piece)
+            pictures[f"{name} {number}"] = Picture(each.crop(size, piece), crop, frame.start, piece)
     return pictures
 
 
-def _closer_in(look: SampledFrame, piece: Box, size: int, region: Box) -> Pixels:
-    return look.crop(size, placed(region, piece))
+def _crop_piece(frame: SampledFrame, piece: Box, size: int, region: Box) -> Pixels:
+    return frame.crop(size, placed(region, piece))
 
 
 def _pieces(width: int, height: int, views: float) -> Iterator[Box]:
-    """`views` of them would hold every stored pixel, so smaller pieces show no more."""
+    """With `views` pieces every stored pixel is shown, so smaller ones would add nothing."""
     aspect = max(width, height) / min(width, height)
     length = max(PIECE_ASPECT / aspect, 1 / views, 1 / (MAX_PIECES * (1 - OVERLAP)))
     if aspect > MAX_ASPECT and length < 0.8:

@@ -1,4 +1,4 @@
-"""Scores a region of a picture with a frame detector, and takes a second look at doubts."""
+"""Scores a region of a picture with a frame detector, and rechecks what comes near a threshold."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -12,59 +12,59 @@ from reelguard_worker.detectors.frames.calling import DetectorCaller
 from reelguard_worker.detectors.frames.pictures import Picture
 from reelguard_worker.media.rendering.display import Pixels
 
-# Of the detector's own size, for a second look.
-CLOSE = 0.6
-# The second look is two views, this many times the box's side. The wider is mirrored.
+# A recheck's size, as a share of the detector's own.
+RECHECK_SIZE = 0.6
+# A recheck is two views, this many times the box's side. The wider is mirrored.
 FRAMINGS = ((3, False), (4.5, True))
 # Of the picture's longer side. Past 1, the picture shrinks in the view.
 NARROWEST, WIDEST = 0.08, 1.2
-# So that a strong first look can be doubted, but never dismissed.
-MAX_LOST = 0.25
-MAX_DOUBTS = 6
+# A recheck can lower a strong first score, but never dismiss it.
+MAX_SCORE_DROP = 0.25
+MAX_RECHECKS = 6
 # From this score, the network is sure of what it sees.
-CLEAR = 0.6
+CONFIDENT = 0.6
 # A box of fewer pixels than this scores low whatever it holds, so a faint one is cropped.
 TINY, MIN_HINT, HINT_FRAMING = 32, 0.1, 4
-# Ordinary pictures look odd with a disguise undone, so only this much there earns a second look.
+# Ordinary pictures look odd with a disguise undone, so a lower score there is not rechecked.
 MIN_UNDISGUISED = 0.35
 
 
 class RegionScorer:
     def __init__(self, detector: DetectorCaller, sampling: Sampling, options: ScanOptions) -> None:
         self._detector, self._sampling, self._options = detector, sampling, options
-        self._close = round(CLOSE * sampling.size)
+        self._close = round(RECHECK_SIZE * sampling.size)
 
     def score(
-        self, picture: Picture, view: Pixels, region: Box, least: float = 0
+        self, picture: Picture, view: Pixels, region: Box, min_score: float = 0
     ) -> tuple[Detection, ...]:
-        """`view` shows `region`. What a second look leaves under `least` is dropped."""
+        """`view` shows `region`. What scores under `min_score` after its recheck is dropped."""
         found = self._placed(view, region, self._options.floor)
         if self._sampling.boxes:
-            return _upheld(self._reframed(picture, found), least)
-        return _upheld(self._mirrored(view, region, found), least)
+            return _confirmed(self._recheck_cropped(picture, found), min_score)
+        return _confirmed(self._recheck_mirrored(view, region, found), min_score)
 
     def score_window(
-        self, picture: Picture, view: Pixels, region: Box, least: float
+        self, picture: Picture, view: Pixels, region: Box, min_score: float
     ) -> tuple[Detection, ...]:
-        """As `score`, but closer on the best hint of something too small to make out."""
+        """As `score`, but also crops the best detection if it is too small to make out."""
         if not self._sampling.boxes:
-            return self.score(picture, view, region, least)
+            return self.score(picture, view, region, min_score)
         floor, pixels = self._options.floor, picture.pixels
         hints = self._placed(view, region, min(floor, MIN_HINT))
         found = [d for d in hints if d.score >= floor]
         best = max(hints, key=lambda d: d.score, default=None)
-        if best and best.box and best.score < CLEAR:
+        if best and best.box and best.score < CONFIDENT:
             side = longer_side(best.box, pixels)
             if side / longer_side(region, pixels) * max(view.shape) < TINY:
                 closer = square_around(best.box, HINT_FRAMING * side, pixels)
                 again = self._placed(picture.crop(self._sampling.size // 2, closer), closer, floor)
-                found += [d for d in again if d.score >= CLEAR and _overlap(d, best.box)]
-        return _upheld(self._reframed(picture, found), least)
+                found += [d for d in again if d.score >= CONFIDENT and _overlap(d, best.box)]
+        return _confirmed(self._recheck_cropped(picture, found), min_score)
 
     def score_undisguised(self, picture: Picture) -> tuple[Detection, ...]:
         view = picture.crop(self._close, WHOLE_PICTURE)
         found = self._placed(view, WHOLE_PICTURE, MIN_UNDISGUISED)
-        return _upheld(self._reframed(picture, found), CLEAR)
+        return _confirmed(self._recheck_cropped(picture, found), CONFIDENT)
 
     def _needs_recheck(self, found: Detection) -> bool:
         return self._sampling.rechecks and self._options.needs_recheck(found.label, found.score)
@@ -87,22 +87,25 @@ class RegionScorer:
             found.append(replace(detection, box=None if boxless else box))
         return found
 
-    def _mirrored(self, view: Pixels, region: Box, found: list[Detection]) -> list[Detection]:
-        """A classifier doesn't say where, so no other framing is sure to hold what it saw."""
-        doubted = [d for d in found if self._needs_recheck(d)]
-        again = self._placed(view, region, 0, flip=True) if doubted else []
+    def _recheck_mirrored(
+        self, view: Pixels, region: Box, found: list[Detection]
+    ) -> list[Detection]:
+        """A classifier gives no box, so no crop is sure to hold what it saw."""
+        uncertain = [d for d in found if self._needs_recheck(d)]
+        again = self._placed(view, region, 0, flip=True) if uncertain else []
         return [
-            _rescored(d, _mean_score(d.label, [found, again])) if d in doubted else d for d in found
+            _rescored(d, _mean_score(d.label, [found, again])) if d in uncertain else d
+            for d in found
         ]
 
-    def _reframed(self, picture: Picture, found: list[Detection]) -> list[Detection]:
+    def _recheck_cropped(self, picture: Picture, found: list[Detection]) -> list[Detection]:
         found = sorted(found, key=lambda d: -d.score)
-        doubted = [d for d in found if self._needs_recheck(d)][:MAX_DOUBTS]
+        uncertain = [d for d in found if self._needs_recheck(d)][:MAX_RECHECKS]
         return [
-            new for d in found for new in (self._look_twice(picture, d) if d in doubted else [d])
+            new for d in found for new in (self._recheck(picture, d) if d in uncertain else [d])
         ]
 
-    def _look_twice(self, picture: Picture, first: Detection) -> list[Detection]:
+    def _recheck(self, picture: Picture, first: Detection) -> list[Detection]:
         """The first score was picked out for being high, so only the fresh views are averaged."""
         pixels, box = picture.pixels, first.box or WHOLE_PICTURE
         views = []
@@ -115,20 +118,20 @@ class RegionScorer:
         support = fmean(max((self._support(d, first) for d in v), default=0) for v in views)
         # From afar the network often takes one label for another.
         label = max(self._options.thresholds, key=lambda label: _mean_score(label, views))
-        if (score := _mean_score(label, views)) >= max(CLEAR, support + RECHECK_MARGIN):
+        if (score := _mean_score(label, views)) >= max(CONFIDENT, support + RECHECK_MARGIN):
             return [_rescored(first, support), _rescored(replace(first, label=label), score)]
         return [_rescored(first, support)]
 
     def _support(self, again: Detection, first: Detection) -> float:
-        """Another checked label in the same place upholds a score, but doesn't raise it."""
+        """Another checked label in the same place supports a score, but doesn't raise it."""
         if again.label == first.label:
             return again.score
         return min(again.score, first.score) if again.label in self._options.thresholds else 0
 
 
-def _upheld(found: list[Detection], least: float) -> tuple[Detection, ...]:
-    """One that had no second look stays, to show another policy that it needs one."""
-    return tuple(d for d in found if d.first_score is None or d.score >= least)
+def _confirmed(found: list[Detection], min_score: float) -> tuple[Detection, ...]:
+    """One that was not rechecked stays, so that another policy can tell that it needs to be."""
+    return tuple(d for d in found if d.first_score is None or d.score >= min_score)
 
 
 def _mean_score(label: str, views: list[list[Detection]]) -> float:
@@ -136,7 +139,7 @@ def _mean_score(label: str, views: list[list[Detection]]) -> float:
 
 
 def _rescored(first: Detection, score: float) -> Detection:
-    return replace(first, score=max(score, first.score - MAX_LOST), first_score=first.score)
+    return replace(first, score=max(score, first.score - MAX_SCORE_DROP), first_score=first.score)
 
 
 def _overlap(detection: Detection, box: Box) -> bool:

@@ -44,11 +44,14 @@ class Rectangle:
 def find_rectangles(pixels: Pixels) -> list[Rectangle]:
     """The likeliest first."""
     height, width = pixels.shape[:2]
-    least, most = (max(side * max(height, width), 2 * RUN) for side in (MIN_SIDE, MAX_SIDE))
-    if min(height, width) <= least:
+    min_side, max_side = (max(side * max(height, width), 2 * RUN) for side in (MIN_SIDE, MAX_SIDE))
+    if min(height, width) <= min_side:
         return []
     rows, columns = _edges(pixels), _edges(cv2.transpose(pixels))
-    (ys, top, bottom), (xs, left, right) = _lines(rows, least, most), _lines(columns, least, most)
+    (ys, top, bottom), (xs, left, right) = (
+        _lines(rows, min_side, max_side),
+        _lines(columns, min_side, max_side),
+    )
     if not (len(top) and len(left)):
         return []
     across, down = _shares(rows[ys], xs[left], xs[right]), _shares(columns[xs], ys[top], ys[bottom])
@@ -98,7 +101,7 @@ def _difference(first: MatLike, second: MatLike) -> MatLike:
     return cv2.max(cv2.max(red, green), blue)
 
 
-def _lines(edges: Pixels, least: float, most: float) -> tuple[Indices, Indices, Indices]:
+def _lines(edges: Pixels, min_side: float, max_side: float) -> tuple[Indices, Indices, Indices]:
     """The rows with the clearest edges, and each pair of them that could be opposite sides."""
     strength = np.sum([cv2.blur(edges, (n, 1)).max(axis=1) for n in (5, 10)], axis=0, dtype=int)
     strength[1:-1] *= (strength[1:-1] >= strength[:-2]) & (strength[1:-1] > strength[2:])
@@ -106,7 +109,7 @@ def _lines(edges: Pixels, least: float, most: float) -> tuple[Indices, Indices, 
     lines = np.sort(np.argsort(-strength)[: len(edges) // ROWS_PER_LINE])
     lines = lines[strength[lines] > 0.6 * FULL_EDGE]
     gaps = lines - lines[:, None]
-    first, second = np.nonzero((gaps >= least) & (gaps <= most))
+    first, second = np.nonzero((gaps >= min_side) & (gaps <= max_side))
     return lines, first, second
 
 

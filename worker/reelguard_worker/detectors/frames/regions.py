@@ -1,4 +1,4 @@
-"""The parts of a picture that deserve a closer look than the whole of it gets."""
+"""The parts of a picture that are worth cropping: windows, insets and tiles."""
 
 from collections.abc import Iterator
 from typing import cast
@@ -83,7 +83,9 @@ def find_insets(
         if not any(is_much_like(rectangle.box, box) for box in known)
         and not any(share_inside(rectangle.box, box) > 0.8 for box in clear)
     ]
-    return [box for (score, box), least in zip(new, INSET_SCORES, strict=False) if score >= least]
+    return [
+        box for (score, box), minimum in zip(new, INSET_SCORES, strict=False) if score >= minimum
+    ]
 
 
 def is_gallery(rectangles: list[Rectangle]) -> bool:
@@ -103,8 +105,8 @@ def find_tiles(pixels: Pixels, searched: Pixels | None, windows: list[Box]) -> l
     for window in windows:
         if longer_side(window, pixels) <= TILE:
             part_of(mask, window)[:] = 0
-    least = (2 * MIN_SIDE * max(pixels.shape)) ** 2
-    return [tile for tile in _tiles(TILE, 3) if np.count_nonzero(part_of(mask, tile)) >= least]
+    minimum = (2 * MIN_SIDE * max(pixels.shape)) ** 2
+    return [tile for tile in _tiles(TILE, 3) if np.count_nonzero(part_of(mask, tile)) >= minimum]
 
 
 def _tiles(side: float, each_way: int) -> list[Box]:
@@ -135,7 +137,7 @@ def _foreground(pixels: Pixels, rare: NDArray[np.bool_]) -> Mask:
     return cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
 
 
-def _blobs(mask: Mask, pixels: Pixels, least_filled: float) -> Iterator[Box]:
+def _blobs(mask: Mask, pixels: Pixels, min_filled: float) -> Iterator[Box]:
     """Those of a window's size that aren't one flat colour, the most varied first."""
     height, width = pixels.shape[:2]
     found = []
@@ -150,7 +152,7 @@ def _blobs(mask: Mask, pixels: Pixels, least_filled: float) -> Iterator[Box]:
         if is_hole or sides[0] < MIN_SIDE or sides[1] > MAX_SIDE:
             continue
         label = labels[outline[0, 0, 1], outline[0, 0, 0]]
-        if np.mean(labels[top : top + down, left : left + across] == label) >= least_filled:
+        if np.mean(labels[top : top + down, left : left + across] == label) >= min_filled:
             colours = (part_of(pixels, box) >> 4).astype(int) @ (256, 16, 1)
             found.append((np.count_nonzero(np.bincount(colours.ravel())), box))
     return (box for colours, box in sorted(found, reverse=True) if colours > 4)
