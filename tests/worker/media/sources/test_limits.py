@@ -62,7 +62,7 @@ def test_animation_that_repaints_a_huge_canvas_is_refused(animation):
 )
 def test_screen_recording_is_not_refused(data):
     with open_video(BytesIO(data), Settings()) as video:
-        assert video.first_track == 0
+        assert video.source.tracks[0].number == 0
 
 
 def test_frames_with_no_delay_count_as_long_as_they_are_shown():
@@ -90,7 +90,7 @@ def test_compressed_text_of_a_png_never_reaches_the_decoder(kind, start):
 def test_large_picture_is_examined_reduced_and_reported_at_its_size(tmp_path):
     reading = read(written(tmp_path, webp(3000, 2)))
     assert (reading.media.width, len(reading.looks), reading.unreadable) == (3000, 2, ())
-    assert reading.looks[0].detail.frame.width == 1500
+    assert reading.looks[0].shape == (1500, 1500)
 
 
 def test_tiff_of_60_000_pages_is_refused():
@@ -140,7 +140,7 @@ def test_thirteen_hours_are_refused_and_eleven_are_not(tmp_path, suffix):
 
     assert refusal(hours(13).read_bytes()) == "too_long"
     with hours(11).open("rb") as file, open_video(file, Settings()) as video:
-        assert video.first_track == 0
+        assert video.source.tracks[0].number == 0
 
 
 @pytest.mark.parametrize("suffix", ["ts", "h264"])
