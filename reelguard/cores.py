@@ -8,13 +8,13 @@ from pathlib import Path
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """A container may be held to some cores, or to a quota of their time. macOS can't say."""
+    """The lesser of the CPU affinity, which macOS doesn't have, and any container quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return math.ceil(min([cores or 1, *_quotas(root)]))
 
 
 def _quotas(root: Path) -> Iterator[float]:
-    """In cores, of this process's control group and of each one above it."""
+    """The CPU quota, in cores, of this process's control group and of each one above it."""
     memberships = root / "proc/self/cgroup"
     for line in memberships.read_text().splitlines() if memberships.exists() else ():
         _, controllers, name = line.split(":", 2)

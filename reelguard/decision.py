@@ -23,7 +23,7 @@ Note = Annotated[str, Field(max_length=4000, pattern=r"^[^\x00]*$")]
 
 
 class DecisionInput(Value):
-    """What a person decides."""
+    """A decision as the reviewer gives it."""
 
     decision: Decision
     note: Note = ""

@@ -1,4 +1,4 @@
-"""A job's report and people's decisions on its video in, the job's outcome out."""
+"""Computes a job's outcome from its report and from people's decisions on its video."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ EDGE_SECONDS = 1.05
 _SAME = ("label", "track", "hidden", "source", "text", "matches")
 
 
-class Grounds(Value):
+class Concerns(Value):
     """The parts of a report that keep it from being `safe`."""
 
     segments: tuple[Segment, ...] = ()
     reasons: tuple[Reason, ...] = ()
 
-    def covers(self, other: "Grounds") -> bool:
+    def covers(self, other: "Concerns") -> bool:
         reasons = {reason for reason in other.reasons if reason.code != "rule_matched"}
         return reasons <= set(self.reasons) and all(
-            any(_includes(shown, segment) for shown in self.segments)
+            any(_includes(approved, segment) for approved in self.segments)
             for segment in set(other.segments) - set(self.segments)
         )
 
@@ -34,7 +34,7 @@ class JobState:
     id: str
     collection: str | None
     verdict: Verdict | None = None
-    grounds: Grounds | None = None
+    concerns: Concerns | None = None
     """None if it has no report."""
     finished_at: datetime | None = None
     held: bool = False
@@ -49,12 +49,12 @@ class VideoDecision:
     scope: Scope
     collection: str | None
     """Where it holds, if its scope is a collection."""
-    shown: Grounds
-    """What an approval's reviewer had before them."""
+    approved: Concerns
+    """For an approval, what the report held when its reviewer saw it."""
     finished_at: datetime | None
-    """When the run ended that they saw."""
+    """When the run that the reviewer saw had ended."""
     lifts: Sequence[int]
-    """The rejections that an approval's job was under."""
+    """For an approval, the ids of the rejections that it lifts."""
 
     @property
     def rejects(self) -> bool:
@@ -66,9 +66,9 @@ class VideoDecision:
         return self.scope == "video" or job.id == self.job_id
 
     def covers(self, job: JobState) -> bool:
-        if job.grounds is not None:
-            return self.shown.covers(job.grounds)
-        # With no report to compare, it speaks only for the run that its reviewer saw.
+        if job.concerns is not None:
+            return self.approved.covers(job.concerns)
+        # With no report to compare, it covers only the run that its reviewer saw.
         same_run = (job.id, job.finished_at) == (self.job_id, self.finished_at)
         return same_run and job.finished_at is not None
 
@@ -78,7 +78,7 @@ def decide(
 ) -> tuple[Outcome, VideoDecision | None]:
     """The outcome, and the decision that it rests on. `decisions` are oldest first."""
     if standing := rejections(job, decisions):
-        # An approval of this job would lift them all, so it shows the one that reaches furthest.
+        # Approving this job would lift them all, so show the one with the widest scope.
         return "block", max(standing, key=lambda each: (each.scope == "video", each.id))
     approval = _approval(job, decisions)
     if job.verdict == "flagged" and not approval:
@@ -88,7 +88,7 @@ def decide(
 
 
 def rejections(job: JobState, decisions: Sequence[VideoDecision]) -> list[VideoDecision]:
-    """Those that block this job."""
+    """The rejections that block this job."""
     own = [decision for decision in decisions if decision.applies_to(job)]
     lifted = {number for decision in own for number in decision.lifts}
     return [decision for decision in own if decision.rejects and decision.id not in lifted]
@@ -104,10 +104,10 @@ def _approval(job: JobState, decisions: Sequence[VideoDecision]) -> VideoDecisio
     return None
 
 
-def _includes(shown: Segment, segment: Segment) -> bool:
+def _includes(approved: Segment, segment: Segment) -> bool:
     return (
-        all(getattr(shown, name) == getattr(segment, name) for name in _SAME)
-        and shown.start - EDGE_SECONDS <= segment.start
-        and segment.end <= shown.end + EDGE_SECONDS
-        and (shown.action == "flag" or segment.action != "flag")
+        all(getattr(approved, name) == getattr(segment, name) for name in _SAME)
+        and approved.start - EDGE_SECONDS <= segment.start
+        and segment.end <= approved.end + EDGE_SECONDS
+        and (approved.action == "flag" or segment.action != "flag")
     )

@@ -1,4 +1,4 @@
-"""Webhooks, at the receiving end."""
+"""Verifies and parses a webhook, for its receiver."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -22,7 +22,7 @@ def verify_webhook(secret: str, body: bytes, headers: Mapping[str, str]) -> Even
     webhook = Webhook(secret)
     try:
         event = webhook.verify(body, dict(headers))
-    # A malformed signature header raises the second.
+    # A malformed signature header raises ValueError.
     except (WebhookVerificationError, ValueError) as error:
         raise InvalidError("invalid_signature", f"The webhook is not genuine: {error}") from None
     return Event.model_validate(event | {"job": event["data"] or None}, extra="ignore")

@@ -1,4 +1,4 @@
-"""Sending videos, and reading what became of them."""
+"""The client: sends videos, and reads their jobs and reports."""
 
 import json
 import math
@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
 class Progress:
     stage: Literal["uploading", "queued", "running", "done", "failed", "cancelled"]
     done: float
-    """Of this stage, from 0 to 1."""
+    """The share of this stage that is done, from 0 to 1."""
 
 
 OnProgress = Callable[[Progress], object]
@@ -97,7 +97,7 @@ class Client:
         idempotency_key: str | None = None,
         **options: Unpack[Options],
     ) -> Job:
-        """However often it has to be sent, it makes one job."""
+        """Sends a file or a URL. It makes one job, even if the request has to be retried."""
         headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
         given = {name: value for name, value in options.items() if value is not None}
         if is_url(source):
@@ -112,18 +112,15 @@ class Client:
             headers |= {"Content-Length": str(size), "Content-Type": "application/octet-stream"}
 
             def request() -> dict[str, Any]:
-                return {
-                    "content": _blocks(file, size, on_progress),
-                    "params": given,
-                    "headers": headers,
-                }
+                content = _blocks(file, size, on_progress)
+                return {"content": content, "params": given, "headers": headers}
 
             return Job.model_validate(self._sender.send("POST", "v1/jobs", request), extra="ignore")
 
     def wait(
         self, job_id: str, *, on_progress: OnProgress | None = None, timeout: float = math.inf
     ) -> Job:
-        """Until it ends. After `timeout` seconds this raises TimeoutError, and it goes on."""
+        """Waits for the job to end. After `timeout` seconds, raises TimeoutError."""
         deadline = time.monotonic() + timeout
         while True:
             asked = time.monotonic()
@@ -156,7 +153,7 @@ class Client:
             query["cursor"] = page["next_cursor"]
 
     def retry(self, job_id: str, url: str | None = None) -> Job:
-        return self._job("POST", f"{_path(job_id)}/retry", again=False, json={"url": url})
+        return self._job("POST", f"{_path(job_id)}/retry", retry=False, json={"url": url})
 
     def reopen(self, job_id: str, note: str = "") -> Job:
         """Queue a finished job for a person, on a complaint or an appeal."""
@@ -174,13 +171,17 @@ class Client:
         revision: int | None = None,
     ) -> Job:
         """`note` is for reviewers only, and `reason` goes to the platform."""
-        body = {"decision": decision, "note": note, "label": label, "context": context}
-        body["reason"] = reason
-        path = f"{_path(job_id)}/review"
-        return self._job("POST", path, again=False, json=body | {"revision": revision})
+        body: dict[str, Any] = {
+            "decision": decision,
+            "note": note,
+            "reason": reason,
+            "label": label,
+        }
+        body |= {"context": context, "revision": revision}
+        return self._job("POST", f"{_path(job_id)}/review", retry=False, json=body)
 
-    def _job(self, method: str, path: str, again: bool = True, **request: Any) -> Job:
-        body = self._sender.send(method, f"v1/jobs{path}", lambda: request, again)
+    def _job(self, method: str, path: str, retry: bool = True, **request: Any) -> Job:
+        body = self._sender.send(method, f"v1/jobs{path}", lambda: request, retry)
         return Job.model_validate(body, extra="ignore")
 
 

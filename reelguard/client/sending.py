@@ -1,4 +1,4 @@
-"""Requests that are sent again when it is safe, and worth it."""
+"""Sends the client's requests, and retries those that fail for a temporary reason."""
 
 import random
 import time
@@ -11,7 +11,7 @@ import httpx
 from reelguard.errors import InvalidError, ReelguardError
 
 MAX_PAUSE = 30
-_PASSING_STATUSES = (408, 429, 502, 503, 504)
+_RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 
 
 class ApiError(ReelguardError):
@@ -22,8 +22,8 @@ class ApiError(ReelguardError):
         self.status = status
 
     @property
-    def passing(self) -> bool:
-        return self.status in (None, *_PASSING_STATUSES) or self.code == "request_in_flight"
+    def retryable(self) -> bool:
+        return self.status in (None, *_RETRYABLE_STATUSES) or self.code == "request_in_flight"
 
 
 class Sender:
@@ -44,26 +44,25 @@ class Sender:
         self,
         method: str,
         path: str,
-        afresh: Callable[[], dict[str, Any]] = dict,
-        again: bool = True,
+        arguments: Callable[[], dict[str, Any]] = dict,
+        retry: bool = True,
     ) -> Any:
-        """`afresh` gives the request's parts for each try, since a stream can be read only once."""
+        """`arguments` is called for each try, since a streamed body can be read only once."""
         deadline = None
         for tries in count():
-            asked = ""
+            retry_after = ""
             try:
-                answer = self.http.request(method, path, **afresh())
+                answer = self.http.request(method, path, **arguments())
                 if answer.is_success:
                     return answer.json()
-                error, asked = _error_in(answer), answer.headers.get("retry-after", "")
+                error, retry_after = _error_in(answer), answer.headers.get("retry-after", "")
             except httpx.TransportError as cause:
-                error = ApiError(
-                    None, "unreachable", f"{self.http.base_url} can't be reached: {cause}"
-                )
+                message = f"{self.http.base_url} can't be reached: {cause}"
+                error = ApiError(None, "unreachable", message)
             pause = min(0.25 * 2 ** min(tries, 10), MAX_PAUSE) * random.uniform(0.7, 1)
-            pause = max(pause, int(asked) if asked.isdigit() else 0)
+            pause = max(pause, int(retry_after) if retry_after.isdigit() else 0)
             deadline = deadline or time.monotonic() + self._patience
-            if not (again and error.passing) or time.monotonic() + pause > deadline:
+            if not (retry and error.retryable) or time.monotonic() + pause > deadline:
                 break
             time.sleep(pause)
         raise error
@@ -73,7 +72,5 @@ def _error_in(answer: httpx.Response) -> ApiError:
     if answer.headers.get("content-type") == "application/problem+json":
         return ApiError(answer.status_code, answer.json()["code"], answer.json()["detail"])
     # From a proxy, or from something that isn't Reelguard.
-    message = (
-        f"{answer.url.copy_with(query=None)} answered {answer.status_code} {answer.reason_phrase}."
-    )
-    return ApiError(answer.status_code, "unexpected_answer", message)
+    url, status = answer.url.copy_with(query=None), answer.status_code
+    return ApiError(status, "unexpected_answer", f"{url} answered {status} {answer.reason_phrase}.")

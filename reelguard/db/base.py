@@ -34,7 +34,7 @@ class Row(DeclarativeBase):
         datetime: UtcDateTime,
         dict[str, Any]: JSON(none_as_null=True),
         list[Any]: JSON,
-        # SQLite counts only an INTEGER key by itself.
+        # SQLite auto-increments only an INTEGER key.
         int: BigInteger().with_variant(Integer, "sqlite"),
         Literal: String,
     }
@@ -45,5 +45,5 @@ def tenant_column(**options: Any) -> Mapped[str]:
 
 
 def job_column(**options: Any) -> Mapped[Any]:
-    """All that is derived from a job goes when it is erased."""
+    """A reference to a job. Erasing the job deletes the row."""
     return mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), **options)

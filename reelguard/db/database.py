@@ -39,13 +39,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with _named_errors(), Session(self.engine) as session:
+        with _translate_errors(), Session(self.engine) as session:
             yield session
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction. Read a row that it will change with `with_for_update`."""
-        with _named_errors(), Session(self._writer) as session, session.begin():
+        with _translate_errors(), Session(self._writer) as session, session.begin():
             yield session
 
     def migrate(self) -> None:
@@ -54,7 +54,7 @@ class Database:
 
         settings = config.Config()
         settings.set_main_option("script_location", "reelguard.db:migrations")
-        with _named_errors(), self._writer.begin() as connection:
+        with _translate_errors(), self._writer.begin() as connection:
             if not self._is_sqlite:
                 connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
             settings.attributes["connection"] = connection
@@ -68,14 +68,14 @@ class Database:
         with self.reading() as session:
             session.execute(text("SELECT 1 FROM tenants LIMIT 1"))
 
-    def forget(self) -> None:
+    def purge_log(self) -> None:
         """Empty SQLite's write-ahead log after an erasure: until then the rows can be read on disk.
 
         Another program's open transaction prevents that, and leaves `erasure_pending` true.
         """
         if not self._is_sqlite:
             return
-        # Our own transactions are short. One that has already outlasted these tries is not ours.
+        # Our own transactions are short, so don't wait again for one that outlasted these tries.
         for _ in range(0 if self.erasure_pending else CHECKPOINT_TRIES):
             if self._checkpoint():
                 return
@@ -94,7 +94,7 @@ class Database:
 
     def _checkpoint(self) -> bool:
         bare = self.engine.execution_options(bare=True)
-        with self._checkpointing, _named_errors():
+        with self._checkpointing, _translate_errors():
             self._erasure_pending = True
             with bare.connect() as connection:
                 run = connection.exec_driver_sql
@@ -107,7 +107,7 @@ class Database:
 
 
 def require_database(settings: Settings) -> None:
-    """For commands that work on a service's records. SQLite would make a new file of any name."""
+    """Refuses a missing SQLite file, which SQLite would otherwise create empty."""
     url = make_url(settings.database_url or "sqlite://")
     path = Path(url.database or settings.data_dir / SQLITE_FILE)
     if url.drivername == "sqlite" and not path.exists():
@@ -124,7 +124,7 @@ def upsert(session: Session, table: type[Row]) -> postgresql.Insert | sqlite.Ins
 
 
 @contextmanager
-def _named_errors() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
@@ -140,7 +140,7 @@ def _named_errors() -> Iterator[None]:
 
 
 def _postgresql(url: str) -> Engine:
-    """It keeps no state between transactions, so that it works through PgBouncer."""
+    """The engine keeps no state between transactions, so that it works through PgBouncer."""
     given = make_url(url)
     engine = create_engine(
         given.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **given.query}),
@@ -148,7 +148,7 @@ def _postgresql(url: str) -> Engine:
         pool_size=10,
         max_overflow=5,
         pool_pre_ping=True,
-        # They would put callers' URLs and secrets in the log.
+        # Parameters would put callers' URLs and secrets in the log.
         hide_parameters=True,
     )
     event.listen(engine, "begin", _begin_postgresql)

@@ -1,4 +1,4 @@
-"""The files in a folder: finding them, and adding one."""
+"""Lists a folder's files, and writes a file atomically."""
 
 import os
 import secrets
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
-    """In order, at any depth, and through links, each folder once."""
+    """Yields every file under a folder, sorted. Follows links, and enters each folder once."""
     seen = set() if seen is None else seen
     if folder.resolve() in seen:
         return
@@ -23,7 +23,7 @@ def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """A file that appears only once it is whole."""
+    """Yields a temporary path, which replaces `path` if the block succeeds."""
     unfinished = path.with_name(f"{path.name}.{secrets.token_hex(4)}.unfinished")
     try:
         yield unfinished

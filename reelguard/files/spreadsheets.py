@@ -1,4 +1,4 @@
-"""CSV files: those that people save or type, and those that they will open in a spreadsheet."""
+"""Reads CSV files that people made, and writes ones that are safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ def read_rows(data: bytes, name: str, is_header: Callable[[Row], object]) -> lis
         cells = ([cell.strip() for cell in row] for row in reader)
         return [(reader.line_num, row) for row in cells if any(row)]
 
-    def merit(rows: list[tuple[int, Row]]) -> tuple[int, int]:
+    def fitness(rows: list[tuple[int, Row]]) -> tuple[int, int]:
         width = max((len(row) for _, row in rows[:20] if is_header(row)), default=0)
         splits = sum(len(row) > 1 for _, row in rows)
         # Under a header of one column, a comma is part of its cell.
@@ -35,7 +35,7 @@ def read_rows(data: bytes, name: str, is_header: Callable[[Row], object]) -> lis
 
     try:
         # The delimiter is the one that gives a header, or else splits the most rows.
-        rows = max(map(split, ",;\t|"), key=merit)
+        rows = max(map(split, ",;\t|"), key=fitness)
     except csv.Error as error:
         raise InvalidError("invalid_data", f"{name} is not a CSV: {error}") from None
     if text.count('"') % 2 and rows and "\n" in "".join(rows[-1][1]):
@@ -49,7 +49,7 @@ def heading(cell: str) -> str:
 
 
 def find_columns(row: Row, headings: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
-    """For each name, the cells that match the first of its patterns that any cell does."""
+    """For each name, the columns that match its first pattern that has any match."""
     return {
         name: found
         for name, patterns in headings.items()
@@ -72,7 +72,7 @@ def csv_line(cells: Iterable[object]) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     texts = ("" if cell is None else str(cell) for cell in cells)
     line = io.StringIO()
-    # Quoted, or where the list separator is a semicolon one inside a cell would start another.
+    # Without quotes, a semicolon would start a new cell in locales where it is the separator.
     writer = csv.writer(line, quoting=csv.QUOTE_ALL)
     writer.writerow(_FORMULA.sub(r"\1'", text) for text in texts)
     return line.getvalue()

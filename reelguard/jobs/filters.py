@@ -32,7 +32,7 @@ class JobFilter(Paging):
         broad = self.model_dump(include={"status", "verdict", "outcome"}, exclude_none=True)
         query, order = select(JobRow).filter_by(tenant=tenant, **narrow), JobRow.id
         for name, value in broad.items():
-            # SQLite can't tell which index narrows most, and an expression has none.
+            # SQLite can't tell which index is most selective. Adding "" hides this column's.
             column = getattr(JobRow, name)
             query = query.where((column + "" if narrow else column) == value)
         if self.model is not None:

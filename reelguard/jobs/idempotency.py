@@ -22,7 +22,7 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Reservation:
-    """Held under a lease, so that a process that dies doesn't block the caller's retry for long."""
+    """A request's claim on a key. It is leased, so a process that dies blocks it only briefly."""
 
     database: Database
     tenant: str
@@ -50,13 +50,12 @@ class Reservation:
             return None
 
     def renew(self) -> None:
+        change = update(IdempotencyRow).filter_by(**self._mine)
         with self.database.writing() as session:
-            session.execute(
-                update(IdempotencyRow).filter_by(**self._mine).values(expires_at=now() + self.lease)
-            )
+            session.execute(change.values(expires_at=now() + self.lease))
 
     def fulfil(self, session: Session, fingerprint: str) -> None:
-        """In the transaction that makes the job."""
+        """Records the job under the key. Call it in the transaction that makes the job."""
         done = {"job_id": self.job_id, "fingerprint": fingerprint, "expires_at": now() + REMEMBERED}
         change = update(IdempotencyRow).filter_by(**self._mine).values(done)
         if session.scalar(change.returning(IdempotencyRow.key)) is None:

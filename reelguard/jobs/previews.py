@@ -12,7 +12,7 @@ from reelguard.tenants.service import TenantService
 from reelguard.values import Value
 
 MAX_JOBS, SEARCHED_JOBS = 200, 5000
-# Of packed evidence: all of it is judged again while the caller waits.
+# The limit on packed evidence, all of which is judged again while the caller waits.
 MAX_BYTES = 2 * 2**20
 
 
@@ -26,10 +26,10 @@ class Change(Value):
 class Preview(Value):
     jobs: int
     policy: str | None
-    """Whose jobs they are. Null for any policy's, when it has had none."""
+    """The policy whose jobs were judged. Null if it has none, and any policy's were taken."""
     changes: list[Change]
     estimated: int
-    """Jobs at which this policy would have looked closer, so their verdict is an estimate."""
+    """Jobs that this policy would have examined more closely, so their verdict is an estimate."""
 
 
 class Previews(TenantService):
@@ -42,7 +42,7 @@ class Previews(TenantService):
         with self._database.reading() as session:
             rows = session.execute(recent.limit(SEARCHED_JOBS)).all()
             own = [row for row in rows if row[3] == in_place_of]
-            for job_id, shown, before, _ in (own or rows)[:MAX_JOBS]:
+            for job_id, title, before, _ in (own or rows)[:MAX_JOBS]:
                 evidence_id = session.scalar(stored.where(ReportRow.job_id == job_id).limit(1))
                 if evidence_id is None or size > MAX_BYTES:
                     continue
@@ -50,13 +50,13 @@ class Previews(TenantService):
                 report = judge(Evidence.unpack(packed), policy)
                 jobs, size = jobs + 1, size + sum(map(len, packed))
                 estimated += any(reason.code == "needs_rescan" for reason in report.reasons)
-                if before and (after := _by_what_was_seen(report)) != before:
-                    changes.append(Change(job_id=job_id, name=shown, before=before, after=after))
+                if before and (after := _verdict_without_rescan(report)) != before:
+                    changes.append(Change(job_id=job_id, name=title, before=before, after=after))
         return Preview(
             jobs=jobs, policy=in_place_of if own else None, changes=changes, estimated=estimated
         )
 
 
-def _by_what_was_seen(report: Report) -> Verdict:
+def _verdict_without_rescan(report: Report) -> Verdict:
     held = any(reason.code != "needs_rescan" for reason in report.reasons)
     return report.verdict if held else "safe"

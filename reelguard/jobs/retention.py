@@ -1,16 +1,15 @@
-"""What is deleted when."""
+"""Deletes uploads and records: on erasure, on expiry, and after a crash."""
 
 import math
 import re
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from io import BytesIO
 from itertools import islice
 
-from sqlalchemy import Select, delete, select, update
+from sqlalchemy import delete, select, update
 
 from reelguard.clock import first_id_at, now
 from reelguard.db.database import Database
@@ -25,6 +24,7 @@ from reelguard.tenants.tables import SessionRow, TenantRow
 from reelguard.webhooks.tables import DeliveryRow
 
 DAY = 86_400
+BATCH = 20
 CLOCK_SKEW_SECONDS = 5
 
 
@@ -39,11 +39,12 @@ def erase(installation: Installation, jobs: Jobs, job_id: str) -> None:
 
     def delete_and_record() -> None:
         delete()
-        # In storage, where it outlives a restore of the database.
+        # The mark is kept in storage, so that it outlives a restore of the database.
         copy_in(installation.store, f"erased/{jobs.tenant}/{job_id}", BytesIO())
 
-    # Before, so that a crash leaves a job to erase again. After, in case a fetch has just ended.
+    # The files go before the row, so that a crash leaves a job that can be erased again.
     jobs.erase(job_id, delete_and_record)
+    # A fetch may have stored the upload meanwhile.
     delete()
 
 
@@ -57,21 +58,44 @@ def erase_again(installation: Installation) -> None:
 
 
 def expire(installation: Installation) -> None:
-    expiry, kept = Expiry(installation.database), timedelta(installation.settings.retention_days)
-    expiry.uploads(kept, partial(_delete_media, installation))
-    expiry.records(kept)
-    longest = installation.settings.lease_seconds + installation.settings.webhook_timeout_seconds
-    expiry.pull_back_timers(timedelta(seconds=longest + CLOCK_SKEW_SECONDS))
+    """Deletes the uploads and records whose time is up, and corrects timers."""
+    settings, database = installation.settings, installation.database
+    kept = timedelta(settings.retention_days)
+    expire_uploads(installation, kept)
+    old = DeliveryRow.id < first_id_at(now() - max(kept, timedelta(days=1)))
+    with database.writing() as session:
+        session.execute(delete(DeliveryRow).where(old, DeliveryRow.status != "pending"))
+        session.execute(delete(IdempotencyRow).where(IdempotencyRow.expires_at < now()))
+        session.execute(delete(SessionRow).where(SessionRow.expires_at < now()))
+        session.execute(delete(WorkerRow).where(WorkerRow.present_until < now()))
+    longest = settings.lease_seconds + settings.webhook_timeout_seconds + CLOCK_SKEW_SECONDS
+    _correct_timers(database, timedelta(seconds=longest))
+
+
+def expire_uploads(installation: Installation, kept: timedelta) -> None:
+    """A link that was never fetched is kept for a retry as long as an upload would be."""
+    old = JobRow.expiring_since <= now() - kept
+    discarded = (JobRow.expiring_since <= now()) & JobRow.secret_url.is_(None)
+    for upload_kept, when in ((True, old), (False, old), (False, discarded)):
+        due = select(JobRow).where(JobRow.upload_kept == upload_kept, when).limit(BATCH)
+        while True:
+            # The rows stay locked meanwhile, so that no retry starts on an upload being deleted.
+            with installation.database.writing() as session:
+                rows = session.scalars(due.with_for_update(skip_locked=True)).all()
+                for row in rows:
+                    _delete_media(installation, row.tenant, row.id)
+                    row.upload_kept, row.expiring_since, row.secret_url = False, None, None
+            if len(rows) < BATCH:
+                break
 
 
 def sweep(installation: Installation) -> None:
     """Delete what a crash or a restore left behind."""
     erase_again(installation)
     settings, store = installation.settings, installation.store
-    store.discard_unfinished(
-        time.time() - 2 * settings.upload_idle_seconds - settings.stall_seconds
-    )
-    # An upload with no job gets its full time too: it may be the database that is wrong.
+    abandoned_after = 2 * settings.upload_idle_seconds + settings.stall_seconds
+    store.discard_unfinished(time.time() - abandoned_after)
+    # An upload with no job is kept for the full retention time, in case the database is wrong.
     before = time.time() - max(1, settings.retention_days) * DAY
     for key in (*store.keys("uploads", before), *store.keys("exhibits", before)):
         ours = re.fullmatch(r"\w+/([^/]+)/([0-9a-f]{32})", key)
@@ -85,53 +109,16 @@ def _delete_media(installation: Installation, tenant: str, job_id: str) -> None:
         installation.store.delete(key(tenant, job_id))
 
 
-BATCH = 20
-
-
-class Expiry:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def uploads(self, kept: timedelta, delete_upload: Callable[[str, str], None]) -> None:
-        """A link that was never fetched is kept for a retry as long as an upload would be."""
-        old, let_go = JobRow.expiring_since <= now() - kept, JobRow.expiring_since <= now()
-        for still_kept, when in (
-            (True, old),
-            (False, old),
-            (False, let_go & JobRow.secret_url.is_(None)),
-        ):
-            due = select(JobRow).where(JobRow.upload_kept == still_kept, when)
-            while self._expire(due.limit(BATCH).with_for_update(skip_locked=True), delete_upload):
-                pass
-
-    def records(self, kept: timedelta) -> None:
-        old = DeliveryRow.id < first_id_at(now() - max(kept, timedelta(days=1)))
-        with self._database.writing() as session:
-            session.execute(delete(DeliveryRow).where(old, DeliveryRow.status != "pending"))
-            session.execute(delete(IdempotencyRow).where(IdempotencyRow.expires_at < now()))
-            session.execute(delete(SessionRow).where(SessionRow.expires_at < now()))
-            session.execute(delete(WorkerRow).where(WorkerRow.present_until < now()))
-
-    def pull_back_timers(self, longest: timedelta) -> None:
-        """No lease is longer than this, so a later timer was set before the clock went back."""
-        time, late = now(), now() + longest
-        unsent = update(DeliveryRow).filter_by(status="pending", tries=0)
-        tasks = update(TaskRow).filter_by(status="queued")
-        with self._database.writing() as session:
-            for table in (JobRow, TaskRow):
-                running = update(table).where(table.status == "running", table.lease_ends_at > late)
-                session.execute(running.values(lease_ends_at=late))
-            session.execute(unsent.where(DeliveryRow.due_at > late).values(due_at=time))
-            session.execute(tasks.where(TaskRow.due_at > late).values(due_at=time))
-            session.execute(
-                update(TenantRow).where(TenantRow.served_at > late).values(served_at=time)
-            )
-
-    def _expire(self, due: Select[JobRow], delete_upload: Callable[[str, str], None]) -> bool:
-        # The rows stay locked meanwhile, so that no retry can begin on an upload that is going.
-        with self._database.writing() as session:
-            rows = session.scalars(due).all()
-            for row in rows:
-                delete_upload(row.tenant, row.id)
-                row.upload_kept, row.expiring_since, row.secret_url = False, None, None
-            return len(rows) == BATCH
+def _correct_timers(database: Database, longest_lease: timedelta) -> None:
+    """A timer that is further off than any lease was set before the clock went back."""
+    present, late = now(), now() + longest_lease
+    unsent = update(DeliveryRow).filter_by(status="pending", tries=0)
+    tasks = update(TaskRow).filter_by(status="queued")
+    with database.writing() as session:
+        for table in (JobRow, TaskRow):
+            running = update(table).where(table.status == "running", table.lease_ends_at > late)
+            session.execute(running.values(lease_ends_at=late))
+        session.execute(unsent.where(DeliveryRow.due_at > late).values(due_at=present))
+        session.execute(tasks.where(TaskRow.due_at > late).values(due_at=present))
+        tenants = update(TenantRow).where(TenantRow.served_at > late)
+        session.execute(tenants.values(served_at=present))

@@ -1,4 +1,4 @@
-"""Reading a job's row."""
+"""Reads a job's row, and checks what may be done with it."""
 
 from collections.abc import Iterable
 
@@ -6,10 +6,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from reelguard.clock import time_of
+from reelguard.db.database import Database
 from reelguard.errors import ConflictError, HeldError, NotFoundError
 from reelguard.jobs.schemas import Job, Priority, Status
 from reelguard.jobs.tables import JobRow
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 from reelguard.tenants.service import TenantService
 
 RANKS: tuple[Priority, ...] = ("high", "normal", "low")
@@ -25,7 +26,7 @@ def as_job(row: JobRow, notes: bool = False) -> Job:
         policy=row.policy["name"],
         priority=RANKS[row.rank],
         metadata=row.caller_metadata,
-        webhook_url=row.webhook_url and shown(row.webhook_url),
+        webhook_url=row.webhook_url and redact_url(row.webhook_url),
         created_at=time_of(row.id),
         legal_hold=row.held_by is not None,
     )
@@ -52,8 +53,15 @@ def require_no_hold(row: JobRow, verb: str) -> None:
 
 
 class JobService(TenantService):
+    def __init__(
+        self, database: Database, tenant: str, actor: str = "command line", notes: bool = False
+    ) -> None:
+        """`notes` is whether the actor may read reviewers' notes and complaints."""
+        super().__init__(database, tenant, actor)
+        self._notes = notes
+
     def audit_outcomes(self, session: Session, rows: Iterable[JobRow]) -> None:
-        """For the other jobs of a video, whose outcomes a change has moved."""
+        """Logs the new outcome of each job that a change to another job has affected."""
         for row in rows:
             self._audit(session, f"job.outcome_changed.{row.outcome}", row.id)
 

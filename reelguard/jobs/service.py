@@ -23,7 +23,7 @@ from reelguard.jobs.transitions import (
 )
 from reelguard.jobs.videos import forget_job, lock_with_copies
 from reelguard.judging import judge, rescan_reason
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.storage.uploads import StoredUpload
@@ -49,8 +49,8 @@ class Jobs(JobService):
         if isinstance(source, StoredUpload):
             row.sha256, row.size, row.upload_kept = source.sha256, source.size, True
         else:
-            row.url, row.secret_url = shown(source), source
-        with self._doing("job.created", job_id) as session:
+            row.url, row.secret_url = redact_url(source), source
+        with self._audited("job.created", job_id) as session:
             add_job(session, row)
             also(session)
             return self._as_job(row)
@@ -103,7 +103,7 @@ class Jobs(JobService):
             return evidence_id, Evidence.unpack(packed_evidence(session, evidence_id))
 
     def cancel(self, job_id: str) -> Job:
-        with self._doing("job.cancelled", job_id) as session:
+        with self._audited("job.cancelled", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             if row.status != "cancelled":
                 require_status(row, ("queued", "running"), "cancelled")
@@ -111,12 +111,12 @@ class Jobs(JobService):
             return self._as_job(row)
 
     def retry(self, job_id: str, url: str | None) -> Job:
-        with self._doing("job.retried", job_id) as session:
+        with self._audited("job.retried", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_no_hold(row, "retried")
             require_status(row, ("failed", "cancelled"), "retried")
             if url:
-                row.url, row.secret_url = shown(url), url
+                row.url, row.secret_url = redact_url(url), url
             if not row.secret_url and not row.upload_kept:
                 raise ConflictError("upload_gone", 'The upload has expired. Retry with a "url".')
             row.expiring_since = None
@@ -127,7 +127,7 @@ class Jobs(JobService):
         """Add a report from the stored evidence, or queue the job if that isn't enough."""
         evidence_id, evidence = self.evidence(job_id)
         report, lacking = judge(evidence, policy, models), rescan_reason(evidence, policy, models)
-        with self._doing("job.rejudged", job_id) as session:
+        with self._audited("job.rejudged", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_no_hold(row, "judged again")
             require_status(row, ("done",), "judged again")
@@ -148,14 +148,14 @@ class Jobs(JobService):
             return self._as_job(row)
 
     def erase(self, job_id: str, delete_media: Callable[[], None]) -> None:
-        with self._doing("job.erased", job_id) as session:
+        with self._audited("job.erased", job_id) as session:
             # The row stays locked meanwhile, so that no hold can begin on what is going.
             row, video = lock_with_copies(session, self.tenant, job_id)
             require_no_hold(row, "erased")
             delete_media()
             forget_job(session, row, is_last=len(video) == 1)
             session.delete(row)
-        self._database.forget()
+        self._database.purge_log()
 
     def _current_report(self, session: Session, job_id: str) -> ReportRow:
         row = job_row(session, self.tenant, job_id, lock=False)

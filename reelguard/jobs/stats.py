@@ -1,4 +1,4 @@
-"""Figures on the queue and what has left it."""
+"""Statistics of queued and finished jobs."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Stats(Value):
 
 
 def read_stats(database: Database, tenant: str | None) -> Stats:
-    """With no tenant, the whole service's, for its operator."""
+    """One tenant's statistics, or with None the whole service's."""
     own = {"tenant": tenant} if tenant else {}
     queue = select(JobRow.rank, func.count(), func.min(JobRow.due_at)).group_by(JobRow.rank)
     totals = select(CounterRow.name, func.sum(CounterRow.total)).group_by(CounterRow.name)
@@ -51,19 +51,21 @@ def read_stats(database: Database, tenant: str | None) -> Stats:
         for rank, count, since in session.execute(queue.filter_by(status="queued", **own)):
             age = max(0, (now() - since).total_seconds())
             queued[RANKS[rank]] = Waiting(jobs=count, oldest_seconds=age)
-        tallies = {name: total for name, total in session.execute(totals.filter_by(**own))}  # noqa: C416
+        counters = {name: total for name, total in session.execute(totals.filter_by(**own))}  # noqa: C416
         running = session.scalars(jobs.filter_by(status="running", **own)).one()
         pending = session.scalars(deliveries.filter_by(status="pending", **own)).one()
 
     def counts(kind: str, *names: str) -> dict[str, int]:
-        return {name: int(tallies.get(f"{kind}:{name}", 0)) for name in names}
+        return {name: int(counters.get(f"{kind}:{name}", 0)) for name in names}
 
     runs = counts("runs", "queue", "fetch", "examine", "judge")
     return Stats(
         queued=queued,
         running=running,
         finished=counts("jobs", "safe", "review", "flagged", "failed"),
-        stages={s: Stage(count=n, seconds=tallies.get(f"seconds:{s}", 0)) for s, n in runs.items()},
+        stages={
+            s: Stage(count=n, seconds=counters.get(f"seconds:{s}", 0)) for s, n in runs.items()
+        },
         pending_deliveries=pending,
         delivery_attempts=counts("deliveries", "delivered", "retried", "failed"),
         erasure_pending=database.erasure_pending,
@@ -76,19 +78,17 @@ class Period:
     jobs: Counter[str] = field(default_factory=Counter)
     """By verdict or `failed`."""
     seconds: float = 0
-    """Of video."""
+    """The length of those jobs' videos."""
 
 
 def read_history(database: Database, tenant: str, hours_each: int, count: int) -> list[Period]:
-    """The last of them is the present one. Days are UTC's."""
+    """The latest `count` periods, ending with the present one. Days begin at midnight UTC."""
     time, length = now(), timedelta(hours=hours_each)
     last = time.replace(hour=time.hour - time.hour % hours_each, minute=0, second=0, microsecond=0)
     periods = [Period(last - length * back) for back in reversed(range(count))]
-    query = select(HourRow).where(
-        HourRow.tenant == tenant, HourRow.hour.between(periods[0].start, time)
-    )
+    recent = HourRow.hour.between(periods[0].start, time)
     with database.reading() as session:
-        for row in session.scalars(query):
+        for row in session.scalars(select(HourRow).filter_by(tenant=tenant).where(recent)):
             period = periods[(row.hour - periods[0].start) // length]
             period.jobs[row.result] += row.jobs
             period.seconds += row.seconds

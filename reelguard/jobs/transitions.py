@@ -1,4 +1,4 @@
-"""Every way in which a job's row changes state, each with the event that it sends."""
+"""The changes of a job's state, each with the webhook event that it sends."""
 
 from collections.abc import Collection, Sequence
 
@@ -48,12 +48,11 @@ def move(
     row.finished_at = None if status in ("queued", "running") else now()
     if status in ("queued", "done"):
         row.progress = float(status == "done")
-    _changed(session, row, event)
+    _record_change(session, row, event)
     if event:
-        increment(session, row.tenant, {f"jobs:{row.verdict or status}": 1})
-        count_hour(
-            session, row.tenant, row.verdict or status, report.media.duration if report else 0
-        )
+        result = row.verdict or status
+        increment(session, row.tenant, {f"jobs:{result}": 1})
+        count_hour(session, row.tenant, result, report.media.duration if report else 0)
 
 
 def pin_policy(row: JobRow, policy: Policy) -> None:
@@ -61,7 +60,7 @@ def pin_policy(row: JobRow, policy: Policy) -> None:
 
 
 def add_job(session: Session, row: JobRow) -> None:
-    """Its bytes may already be rejected, or held."""
+    """Inserts a job, with any rejection or legal hold that its video already has."""
     if row.sha256:
         lock_video(session, row.tenant, row.sha256)
     row.held_by = find_hold(session, row)
@@ -70,22 +69,22 @@ def add_job(session: Session, row: JobRow) -> None:
     session.flush()
 
 
-def attach_upload(session: Session, row: JobRow, receipt: StoredUpload) -> list[JobRow]:
-    """A link has been fetched. Its job's own rejection or hold passes to whatever it gave.
+def attach_upload(session: Session, row: JobRow, upload: StoredUpload) -> list[JobRow]:
+    """Gives a job the video fetched from its link, which inherits the job's rejection or hold.
 
     Returns the jobs whose outcome that changed.
     """
-    rejected = standing_rejections(session, row) if receipt.sha256 != row.sha256 else []
+    rejected = standing_rejections(session, row) if upload.sha256 != row.sha256 else []
     own = [decision.review for decision in rejected if decision.job_id == row.id]
-    row.sha256, row.size = receipt.sha256, receipt.size
+    row.sha256, row.size = upload.sha256, upload.size
     row.upload_kept, row.secret_url = True, None
     for review in own:
         add_decision(session, row, review)
     if own or row.legal_hold:
-        return refresh_video(session, lock_jobs(session, row.tenant, receipt.sha256))
+        return refresh_video(session, lock_jobs(session, row.tenant, upload.sha256))
     if held_by := find_hold(session, row):
         row.held_by = held_by
-        _changed(session, row, None, hold_changed=True)
+        _record_change(session, row, None, hold_changed=True)
     return []
 
 
@@ -99,8 +98,8 @@ def add_report(session: Session, row: JobRow, evidence_id: int, report: Report) 
     body = report.model_dump(mode="json")
     session.add(ReportRow(job_id=row.id, evidence_id=evidence_id, body=body))
     move(session, row, "done", report)
-    if report.verdict != "safe" or row.reopened:
-        _order_exhibits(session, row)
+    if row.upload_kept and (report.verdict != "safe" or row.reopened):
+        schedule(session, row, "exhibits")
 
 
 def record_decision(
@@ -121,21 +120,21 @@ def record_decision(
 def refresh_video(
     session: Session, video: Sequence[JobRow], decided: Collection[JobRow] = ()
 ) -> list[JobRow]:
-    """Work out every job of a locked video again. Returns the others whose outcome changed."""
+    """Updates each job of a locked video. Returns those not `decided` whose outcome changed."""
     decisions = read_decisions(session, on_video_of(video[0]))
     first_hold = next((row.id for row in video if row.legal_hold), None)
-    moved = []
+    changed = []
     for row in video:
         outcome, held_by = row.outcome, row.held_by
         review = Review(**row.review) if row.review else None
         row.held_by = row.id if row.legal_hold else first_hold
         hold_changed = bool(held_by) != bool(row.held_by)
         if row in decided:
-            _changed(session, row, "job.reviewed", decisions)
-        elif held_by != row.held_by or _work_out(session, row, decisions) != (outcome, review):
-            _changed(session, row, None, decisions, hold_changed)
-            moved += [row] * (row.outcome != outcome)
-    return moved
+            _record_change(session, row, "job.reviewed", decisions)
+        elif held_by != row.held_by or _outcome(session, row, decisions) != (outcome, review):
+            _record_change(session, row, None, decisions, hold_changed)
+            changed += [row] * (row.outcome != outcome)
+    return changed
 
 
 def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
@@ -147,17 +146,12 @@ def reopen(session: Session, row: JobRow, reopening: Reopening) -> None:
         if len(notes) > MAX_COMPLAINT_CHARACTERS:
             raise ConflictError("too_many_complaints", "The job is already in the review queue.")
         row.reopened = row.reopened | {"note": notes}
-    _changed(session, row, None)
-    if row.status == "done":
-        _order_exhibits(session, row)
-
-
-def _order_exhibits(session: Session, row: JobRow) -> None:
-    if row.upload_kept:
+    _record_change(session, row, None)
+    if row.upload_kept and row.status == "done":
         schedule(session, row, "exhibits")
 
 
-def _work_out(
+def _outcome(
     session: Session, row: JobRow, decisions: Sequence[VideoDecision]
 ) -> tuple[Outcome, Review | None]:
     outcome, decision = decide(read_state(session, row, decisions), decisions)
@@ -165,11 +159,11 @@ def _work_out(
 
 
 def _set_outcome(session: Session, row: JobRow, decisions: Sequence[VideoDecision]) -> None:
-    row.outcome, review = _work_out(session, row, decisions)
+    row.outcome, review = _outcome(session, row, decisions)
     row.review = review.model_dump(mode="json") if review else None
 
 
-def _changed(
+def _record_change(
     session: Session,
     row: JobRow,
     event: JobEvent | None,
@@ -180,7 +174,7 @@ def _changed(
         decisions = read_decisions(session, on_video_of(row))
     before = row.outcome
     _set_outcome(session, row, decisions)
-    # From the clock, since a restored backup would count the same numbers again.
+    # The revision comes from the clock, since a restored backup would repeat a counter.
     row.revision = max(row.revision + 1, int(now().timestamp() * 1000))
     _queue_for_review(row)
     _schedule_deletion(row)
@@ -193,29 +187,29 @@ def _changed(
         announce(session, row.tenant, row.webhook_url, events, as_job(row).model_dump(mode="json"))
 
 
-def _needs_a_person(row: JobRow) -> bool:
+def _needs_review(row: JobRow) -> bool:
     return bool(row.reopened) or (row.verdict == "review" and not row.review)
 
 
 def _queue_for_review(row: JobRow) -> None:
-    if _needs_a_person(row) and row.finished_at and not row.held_by:
+    if _needs_review(row) and row.finished_at and not row.held_by:
         row.review_rank, row.review_since = int(row.rank == LOW and not row.reopened), now()
     else:
         row.review_rank = row.review_since = row.viewer = None
 
 
 def _schedule_deletion(row: JobRow) -> None:
-    """A safe upload goes at once. One that waits for a worker or a person, or is held, stays."""
+    """A safe upload is deleted at once. One that is held, or waits for anyone, doesn't expire."""
     if not row.upload_kept and not row.secret_url:
         return
-    stays = row.finished_at is None or _needs_a_person(row) or row.held_by
+    stays = row.finished_at is None or _needs_review(row) or row.held_by
     row.expiring_since = None if stays else now()
     if row.verdict == "safe" and row.outcome == "publish" and not (stays or row.sampled):
         row.upload_kept = False
 
 
 def schedule(session: Session, row: JobRow, kind: TaskKind, bundle: str = NO_BUNDLE) -> None:
-    """One that has run, or is running, starts again."""
+    """Queues a task on a job. A task that has run, or is running, starts again."""
     key = {"job_id": row.id, "kind": kind, "bundle": bundle}
     fresh = {"status": "queued", "due_at": now(), "attempts": 0}
     fresh |= dict.fromkeys(("lease_owner", "lease_ends_at", "result"))

@@ -2,7 +2,7 @@
 
 A change that reaches all of a video's jobs, or adds a job to it, takes the video's lock and then
 their rows. A change to one job takes only its row: either it reads the new decision, or the
-decision waits for the row and then works the job out again.
+decision waits for the row and then updates the job's outcome.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from reelguard.decision import Review
 from reelguard.jobs.rows import job_row
 from reelguard.jobs.tables import DecisionRow, JobRow, ReportRow
-from reelguard.outcome import Grounds, JobState, Scope, VideoDecision, rejections
+from reelguard.outcome import Concerns, JobState, Scope, VideoDecision, rejections
 
 
 def _digest(tenant: str, sha256: str) -> bytes:
@@ -22,12 +22,12 @@ def _digest(tenant: str, sha256: str) -> bytes:
 
 
 def _video_of(row: JobRow) -> str:
-    """Not the file's own SHA-256, which must not outlive an erasure as a rejection does."""
+    """The key of a video's decisions. It outlives an erasure, so it isn't the file's SHA-256."""
     return _digest(row.tenant, row.sha256).hex() if row.sha256 else row.id
 
 
 def lock_video(session: Session, tenant: str, sha256: str) -> None:
-    """Until the transaction ends. SQLite has only one writer at a time anyway."""
+    """Holds the lock until the transaction ends. SQLite, with its one writer, needs none."""
     if session.get_bind().dialect.name != "sqlite":
         key = int.from_bytes(_digest(tenant, sha256)[:8], signed=True)
         session.execute(select(func.pg_advisory_xact_lock(key)))
@@ -72,7 +72,7 @@ def read_decisions(session: Session, which: ColumnElement[bool]) -> list[VideoDe
             review=Review(**row.review),
             scope=row.scope,
             collection=row.collection,
-            shown=Grounds(**row.shown or {}),
+            approved=Concerns(**row.shown or {}),
             finished_at=row.finished_at,
             lifts=row.lifts,
         )
@@ -83,10 +83,8 @@ def read_decisions(session: Session, which: ColumnElement[bool]) -> list[VideoDe
 def read_state(session: Session, row: JobRow, decisions: Sequence[VideoDecision]) -> JobState:
     # Only an approval is compared with the report, and most videos have none.
     compared = not all(decision.rejects for decision in decisions)
-    grounds = _grounds(session, row) if compared else None
-    return JobState(
-        row.id, row.collection, row.verdict, grounds, row.finished_at, bool(row.held_by)
-    )
+    concerns, held = _concerns(session, row) if compared else None, bool(row.held_by)
+    return JobState(row.id, row.collection, row.verdict, concerns, row.finished_at, held)
 
 
 def review_for(job_id: str, decision: VideoDecision) -> Review:
@@ -103,7 +101,7 @@ def add_decision(session: Session, row: JobRow, review: Review, in_bulk: bool = 
     scope: Scope = "collection" if review.context or (approves and in_bulk) else "video"
     if approves and review.context and row.collection is None:
         scope = "job"
-    shown = _grounds(session, row) if approves else None
+    approved = _concerns(session, row) if approves else None
     lifted = standing_rejections(session, row) if approves and not in_bulk else []
     session.add(
         DecisionRow(
@@ -113,7 +111,7 @@ def add_decision(session: Session, row: JobRow, review: Review, in_bulk: bool = 
             review=review.model_dump(mode="json"),
             scope=scope,
             collection=row.collection if scope == "collection" else None,
-            shown=shown.model_dump(mode="json") if shown else None,
+            shown=approved.model_dump(mode="json") if approved else None,
             finished_at=row.finished_at,
             lifts=[rejection.id for rejection in lifted],
         )
@@ -145,8 +143,8 @@ def _anonymise(stored: DecisionRow) -> None:
     stored.job_id = stored.finished_at = None
 
 
-def _grounds(session: Session, row: JobRow) -> Grounds | None:
+def _concerns(session: Session, row: JobRow) -> Concerns | None:
     if row.verdict is None:
         return None
     query = select(ReportRow.body).filter_by(job_id=row.id).order_by(ReportRow.id.desc())
-    return Grounds.model_validate(session.scalars(query.limit(1)).one(), extra="ignore")
+    return Concerns.model_validate(session.scalars(query.limit(1)).one(), extra="ignore")

@@ -33,28 +33,28 @@ class Bundles(TenantService):
     def activate(self, version: str, disabled: Collection[str]) -> None:
         """Jobs that are running finish with the models that they began with."""
         bundle = self.get(version)
-        with self._doing("model.activated", version) as session:
+        with self._audited("model.activated", version) as session:
             before = self._catalogue(session, disabled)
             if bundle.model not in (spec.model for spec in before.specs):
                 session.add(ChoiceRow(tenant=self.tenant, version=version))
-                self._require_no_harm(session, before, self._catalogue(session, disabled))
+                self._require_usable(session, before, self._catalogue(session, disabled))
 
     def roll_back(self, disabled: Collection[str]) -> None:
-        """To the choice before, and at last to the operator's models."""
+        """Undoes the latest activation. With none left, the operator's models apply."""
         latest = select(ChoiceRow).filter_by(tenant=self.tenant).order_by(ChoiceRow.id.desc())
-        with self._doing("model.rolled_back", self.tenant) as session:
+        with self._audited("model.rolled_back", self.tenant) as session:
             before = self._catalogue(session, disabled)
             if (row := session.scalar(latest.limit(1))) is None:
                 raise ConflictError("nothing_to_undo", "No bundle has been activated here.")
             session.delete(row)
-            self._require_no_harm(session, before, self._catalogue(session, disabled))
+            self._require_usable(session, before, self._catalogue(session, disabled))
 
     def _catalogue(self, session: Session, disabled: Collection[str]) -> Catalogue:
         session.get_one(TenantRow, self.tenant, with_for_update={"key_share": True})
         return Catalogue.of(disabled, active_models(session, self.tenant))
 
-    def _require_no_harm(self, session: Session, before: Catalogue, after: Catalogue) -> None:
-        """Uploads under a policy with an unknown label would be refused from then on."""
+    def _require_usable(self, session: Session, before: Catalogue, after: Catalogue) -> None:
+        """Refuses a change that leaves no detector, or takes a label that a saved policy needs."""
         try:
             after.require_usable()
         except InvalidError as error:

@@ -1,23 +1,28 @@
-"""The registered models. The operator's serve every tenant that hasn't chosen a bundle itself."""
+"""The registered models. Their files are in storage, from which each worker copies them."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
+from reelguard.catalogue import Catalogue
 from reelguard.db.database import Database, upsert
-from reelguard.models.schemas import Bundle, Manifest, parse_manifest
+from reelguard.installation import Installation
+from reelguard.models.schemas import TRAINED_ON, Bundle, Manifest, parse_manifest, read_manifest
 from reelguard.models.tables import ChoiceRow, ModelRow
+from reelguard.plugins import DetectorSpec
+from reelguard.storage.store import copy_in
 
 
 def active_models(session: Session, tenant: str | None) -> tuple[Manifest, ...]:
     latest = select(ChoiceRow.version).filter_by(tenant=tenant).order_by(ChoiceRow.id.desc())
-    chosen = session.scalar(latest.limit(1)) if tenant else None
-    return with_bundle(session, chosen)
+    return with_bundle(session, session.scalar(latest.limit(1)) if tenant else None)
 
 
 def with_bundle(session: Session, version: str | None) -> tuple[Manifest, ...]:
-    """The operator's models, with this bundle, or with none for "", in place of theirs."""
+    """The operator's models, with their bundle replaced by `version`, or dropped if that is ""."""
     wanted = or_(ModelRow.active, ModelRow.version == version)
     rows = session.execute(select(ModelRow.version, ModelRow.manifest).where(wanted)).all()
     manifests = ((own, parse_manifest(text)) for own, text in sorted(map(tuple, rows)))
@@ -29,7 +34,7 @@ class Models:
         self._database = database
 
     def all(self, tenant: str | None = None) -> list[tuple[Manifest, bool]]:
-        """Each with whether it is active. A tenant sees the operator's and its own."""
+        """Each model, and whether it is active. A tenant sees the operator's and its own."""
         with self._database.reading() as session:
             active = active_models(session, tenant)
             rows = session.scalars(select(ModelRow).order_by(ModelRow.registered_at))
@@ -45,13 +50,47 @@ class Models:
         with self._database.reading() as session:
             return sorted(session.scalars(select(ChoiceRow.tenant).distinct()))
 
-    def register(self, manifest: Manifest, owner: str | None) -> None:
+
+def activate(installation: Installation, folders: Sequence[str]) -> None:
+    """Register these models, and make them the only active ones beside the installed detectors."""
+    manifests = tuple(read_manifest(Path(folder)) for folder in folders)
+    Catalogue.of(manifests=manifests).require_usable()
+    for folder in folders:
+        register(installation, Path(folder))
+    chosen = ModelRow.version.in_([manifest.model.version for manifest in manifests])
+    with installation.database.writing() as session:
+        session.execute(update(ModelRow).values(active=chosen))
+
+
+def register(installation: Installation, folder: Path, owner: str | None = None) -> Manifest:
+    manifest = read_manifest(folder)
+    if manifest not in (known for known, _ in Models(installation.database).all()):
+        for name in manifest.files:
+            with (folder / name).open("rb") as file:
+                copy_in(installation.store, _key(manifest, name), file)
         row = {"version": manifest.model.version, "manifest": manifest.model_dump_json()}
-        with self._database.writing() as session:
+        with installation.database.writing() as session:
             insert = upsert(session, ModelRow).values(**row, owner=owner)
             session.execute(insert.on_conflict_do_nothing())
+    return manifest
 
-    def activate(self, manifests: Sequence[Manifest]) -> None:
-        chosen = ModelRow.version.in_([manifest.model.version for manifest in manifests])
-        with self._database.writing() as session:
-            session.execute(update(ModelRow).values(active=chosen))
+
+def local_copy(
+    installation: Installation, spec: DetectorSpec, folder: Path, keep_alive: Callable[[], None]
+) -> None:
+    for name in spec.files:
+        stored = installation.store.open(_key(spec, name), keep_alive)
+        with stored as source, (folder / name).open("wb") as file:
+            shutil.copyfileobj(source, file)
+
+
+def trained_on(installation: Installation, manifest: Manifest) -> set[str]:
+    """The SHA-256 of each video that a bundle was trained on, if it lists them."""
+    if TRAINED_ON not in manifest.files:
+        return set()
+    with installation.store.open(_key(manifest, TRAINED_ON), lambda: None) as file:
+        return set(file.read().decode().split())
+
+
+def _key(owner: Manifest | DetectorSpec, name: str) -> str:
+    return f"models/{owner.model.version}/{name}"

@@ -16,7 +16,7 @@ class ModelRow(Row):
     active: Mapped[bool] = mapped_column(default=False)
     registered_at: Mapped[datetime] = mapped_column(default=now)
     owner: Mapped[str | None]
-    """The tenant whose decisions trained it. With none, it is the operator's."""
+    """The tenant whose decisions trained it. None for the operator's own."""
 
 
 class ChoiceRow(Row):

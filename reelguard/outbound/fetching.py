@@ -7,20 +7,21 @@ import httpx
 
 from reelguard.errors import TransientError, UnreadableError
 from reelguard.outbound.requests import NETWORK_ERRORS, describe_failure, send
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 from reelguard.settings import Settings
 
 MAX_REDIRECTS = 5
 
 
 def fetch(url: str, write: Callable[[bytes], None], settings: Settings) -> None:
+    name = redact_url(url)
     try:
         asyncio.run(asyncio.wait_for(_fetch(url, write, settings), settings.fetch_seconds))
     except TimeoutError:
-        message = f"{shown(url)} took over {settings.fetch_seconds:g} s (REELGUARD_FETCH_SECONDS)."
+        message = f"{name} took over {settings.fetch_seconds:g} s (REELGUARD_FETCH_SECONDS)."
         raise UnreadableError("source_too_slow", message) from None
     except NETWORK_ERRORS as error:
-        message = f"{shown(url)} can't be fetched: {describe_failure(error)}."
+        message = f"{name} can't be fetched: {describe_failure(error)}."
         raise TransientError("source_unavailable", message) from None
 
 
@@ -34,7 +35,7 @@ async def _fetch(first: str, write: Callable[[bytes], None], settings: Settings)
                 url = url.join(response.headers["location"])
                 write(b"")
                 continue
-            message = f"{shown(first)} answered {status}."
+            message = f"{redact_url(first)} answered {status}."
             if status in (408, 429) or status >= 500:
                 raise TransientError("source_unavailable", message)
             if status != 200:
@@ -44,5 +45,5 @@ async def _fetch(first: str, write: Callable[[bytes], None], settings: Settings)
             async for chunk in response.aiter_raw():
                 write(chunk)
             return
-    message = f"{shown(first)} redirects more than {MAX_REDIRECTS} times."
+    message = f"{redact_url(first)} redirects more than {MAX_REDIRECTS} times."
     raise UnreadableError("source_refused", message)

@@ -44,7 +44,7 @@ def require_permitted(address: str, host: str, allowed: Collection[str]) -> None
 
 
 def refuse_early(url: str | None, allowed: Collection[str]) -> None:
-    """For a URL that shows its address. A name is checked each time that it is looked up."""
+    """Checks a URL whose host is an address. A name is checked each time that it is looked up."""
     host = urlsplit(url or "").hostname or ""
     with suppress(ValueError):
         require_permitted("127.0.0.1" if host == "localhost" else host, host, allowed)

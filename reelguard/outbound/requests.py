@@ -19,7 +19,7 @@ NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError)
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     """The system's certificates, or those in SSL_CERT_FILE."""
     return ssl.create_default_context()
 
@@ -36,7 +36,7 @@ async def send(
     """Redirects are not followed, and the body is not read."""
     host = url.raw_host.decode()
     proxy = None if proxy_bypass(url.netloc.decode()) else _proxy(url.scheme)
-    addresses = await _look_up(host, must=not proxy)
+    addresses = await _look_up(host, required=not proxy)
     for address in addresses:
         require_permitted(address, host, allowed)
     direct = [entry.strip() for entry in getproxies().get("no", "").split(",")]
@@ -45,7 +45,7 @@ async def send(
     # Connect to the address that was checked: a second look-up could give another.
     targets = [url] if proxy else [url.copy_with(host=address) for address in addresses]
     timeout = httpx.Timeout(idle_seconds, connect=min(CONNECT_SECONDS, idle_seconds))
-    client = httpx.AsyncClient(verify=_trust(), proxy=proxy, timeout=timeout, trust_env=False)
+    client = httpx.AsyncClient(verify=_ssl_context(), proxy=proxy, timeout=timeout, trust_env=False)
     async with client, AsyncExitStack() as stack:
         for target in targets:
             request = client.stream(
@@ -65,7 +65,7 @@ async def send(
 
 
 def describe_failure(error: Exception) -> str:
-    """Never the error's own words, which may quote a URL's secret query."""
+    """Describes the error without its message, which may quote a URL's secret query."""
     if isinstance(error, socket.gaierror):
         return "its name can't be looked up"
     if isinstance(error, TimeoutError | httpx.TimeoutException):
@@ -76,17 +76,17 @@ def describe_failure(error: Exception) -> str:
 
 
 def _proxy(scheme: str) -> str | None:
-    """As for curl, one that names no scheme of its own speaks HTTP."""
+    """The proxy's URL. As with curl, a proxy given with no scheme is an HTTP one."""
     proxy = getproxies().get(scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-async def _look_up(host: str, must: bool) -> list[str]:
+async def _look_up(host: str, required: bool) -> list[str]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except socket.gaierror:
         # Behind a proxy, this machine may know no outside names.
-        if must:
+        if required:
             raise
         return []
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))

@@ -17,7 +17,7 @@ def _http(url: str) -> str:
 Url = Annotated[str, Field(max_length=8192, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_http)]
 
 
-def shown(url: str) -> str:
-    """Without the query and password, which are what lets its holder in."""
+def redact_url(url: str) -> str:
+    """The URL without its query and password, which are the secret parts."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -43,7 +43,7 @@ class Policies(TenantService):
         _require_own(policy.name)
         self.catalogue.require_labels(policy)
         body = policy.model_dump(mode="json")
-        with self._doing("policy.saved", policy.name) as session:
+        with self._audited("policy.saved", policy.name) as session:
             insert = upsert(session, PolicyRow).values(
                 tenant=self.tenant, name=policy.name, body=body
             )
@@ -64,7 +64,7 @@ class Policies(TenantService):
 
     def delete(self, name: str) -> None:
         _require_own(name)
-        with self._doing("policy.deleted", name) as session:
+        with self._audited("policy.deleted", name) as session:
             session.delete(self._row(session, name))
 
     def _row(self, session: Session, name: str) -> PolicyRow:

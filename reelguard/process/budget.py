@@ -16,9 +16,9 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 
 CHECK_SECONDS = 0.05
-# Of one core. A process that uses less is waiting, which need not be the file's fault.
+# A process that uses less than this share of a core is waiting, which need not be the file's fault.
 BUSY_SHARE = 0.1
-# Of a lease or a stall. The rest is for recording the failure before the job is taken back.
+# The share of a lease or stall that one step may take. The rest is for recording the failure.
 MAX_STEP_SHARE = 0.8
 # Ends a worker that is over its budget. Nothing handles it, and it leaves no core dump.
 OVER_BUDGET_SIGNAL = signal.SIGVTALRM
@@ -40,9 +40,9 @@ def memory_allowance(settings: Settings) -> ByteSize:
 
 
 def cpu_allowance(progress: Progress, settings: Settings) -> tuple[float, str]:
-    """In seconds, and the setting that would raise it.
+    """The CPU seconds that the file may take so far, and the setting that would raise them.
 
-    The lesser counts, since a few bytes can claim any length and padding can give any size.
+    Both length and size bound it: a few bytes can claim any length, and padding gives any size.
     """
     by_length = progress.seconds_read * settings.max_cpu_seconds_per_second
     by_size = progress.bytes_read / 1e6 * settings.max_cpu_seconds_per_megabyte
@@ -83,7 +83,7 @@ class BudgetMeter:
         if message:
             self._advanced = usage if message.steps > self.progress.steps else self._advanced
             self._heard, self.progress = usage, message
-        # A message that is waiting may earn it more, or say that it is done.
+        # A waiting message may raise the allowance, or say that the process is done.
         if not connection.poll():
             self._require_memory(usage)
             self._require_cpu(usage)
@@ -109,7 +109,7 @@ class BudgetMeter:
             )
 
     def _require_response(self, usage: _Usage) -> None:
-        """One long computation would soon pass for a lost or hung worker, and be tried again."""
+        """Fails a long computation before it is mistaken for a hung worker, and retried."""
         for last, limit, setting in (
             (self._heard, self._settings.lease_seconds, "REELGUARD_LEASE_SECONDS"),
             (self._advanced, self._settings.stall_seconds, "REELGUARD_STALL_SECONDS"),

@@ -1,4 +1,4 @@
-"""What needs more than the plain install."""
+"""Checks that the optional torch extra is installed."""
 
 from importlib.util import find_spec
 

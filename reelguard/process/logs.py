@@ -1,4 +1,4 @@
-"""One line for each event, on standard error."""
+"""Logs a line for each event, on standard error."""
 
 import sys
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Work that is repeated in the background, and that one failure must not end."""
+"""Repeats a function on a background thread, even after it raises."""
 
 from collections.abc import Callable
 from threading import Event, Thread
@@ -35,7 +35,7 @@ class PeriodicTask:
                 self._work()
                 failing = False
             except Exception as error:
-                # Once for each outage, and a traceback only for the unexpected.
+                # Log once for each outage, with a traceback only for an unexpected error.
                 known = isinstance(error, ReelguardError)
                 if not failing:
                     log.error(f"{self._name} failed", cause=repr(error), exc_info=not known)

@@ -1,4 +1,4 @@
-"""Celery on Redis. A message is only a hint to look in the database, and may be lost."""
+"""Celery on Redis. A message only wakes a worker to check the database, and may be lost."""
 
 import ssl
 from queue import SimpleQueue
@@ -28,7 +28,7 @@ def celery_app(broker_url: str) -> Celery:
         broker_use_ssl=broker_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        # A hint must not wait behind a long video while another worker is idle.
+        # A message must not wait behind a long video while another worker is idle.
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,
         worker_enable_remote_control=False,
@@ -39,19 +39,19 @@ def celery_app(broker_url: str) -> Celery:
 
 
 class WakeUps:
-    """Callers only count a hint in, so that no request waits for Redis."""
+    """Wakes Celery's workers. Messages are published later, so no request waits for Redis."""
 
     def __init__(self, broker_url: str, database: Database) -> None:
         self._app, self._database = celery_app(broker_url), database
         self._connection = self._app.connection_for_write(transport_options={"max_retries": 0})
-        self._owed: SimpleQueue[None] = SimpleQueue()
+        self._pending: SimpleQueue[None] = SimpleQueue()
 
     def add(self) -> None:
-        self._owed.put(None)
+        self._pending.put(None)
 
     def publish(self) -> None:
-        """Also replaces hints that were lost, and gives retries theirs."""
-        count = len([self._owed.get() for _ in range(self._owed.qsize())])
+        """Publishes the pending messages, or if Redis has none, one for each job that is due."""
+        count = len([self._pending.get() for _ in range(self._pending.qsize())])
         try:
             if not count and not self._connection.default_channel.client.llen(QUEUE):
                 with self._database.reading() as session:

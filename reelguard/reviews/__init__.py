@@ -1,1 +1,1 @@
-"""The review queue, what reviewers are shown, and what their decisions can teach a model."""
+"""The review queue, its exhibits, and training and comparing bundles on reviewers' decisions."""

@@ -30,11 +30,9 @@ class Exhibits:
 
 @contextmanager
 def open_exhibits(store: Store, tenant: str, job_id: str) -> Iterator[Exhibits]:
+    key = exhibits_key(tenant, job_id)
     try:
-        with (
-            store.open(exhibits_key(tenant, job_id), lambda: None) as file,
-            ZipFile(file) as zipped,
-        ):
+        with store.open(key, lambda: None) as file, ZipFile(file) as zipped:
             yield Exhibits(zipped)
     except FileNotFoundError:
         raise _missing() from None

@@ -17,9 +17,9 @@ class Exhibit(Value):
     width: int
     height: int
     segments: tuple[Segment, ...]
-    """What was found here. With none, it only shows what the video is."""
+    """What was found here. Empty if the exhibit is only an overview of the video."""
     view: str = "usual"
-    """Or `close-up`, or another picture in the same frames, such as `second field`."""
+    """`usual`, `close-up`, or another picture in the same frames, such as `second field`."""
 
 
 class ExhibitList(Value):
@@ -29,17 +29,17 @@ class ExhibitList(Value):
 class TrialResult(Value):
     verdict: Verdict
     score: float | None
-    """The bundle's own."""
+    """The bundle's fused score."""
 
 
 class BundleResults(Value):
     version: str | None
-    """Of the bundle. Null for none."""
+    """The bundle's version, or null for the models with no bundle."""
     approved: dict[Verdict, int]
-    """What it made of the videos that people approved."""
+    """Its verdicts on the videos that people approved."""
     rejected: dict[Verdict, int]
     agreed: int | None
-    """Videos on which the bundle's own score is on the same side of a half as the decision."""
+    """Videos that it scored 0.5 or more and people rejected, or under 0.5 and people approved."""
 
 
 class Comparison(Value):

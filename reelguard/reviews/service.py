@@ -1,4 +1,4 @@
-"""One tenant's queue for people, and their decisions."""
+"""One tenant's review queue, and its reviewers' decisions."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -50,11 +50,11 @@ class Reviews(JobService):
         return Page(items=tuple(jobs[: paging.limit]), next_cursor=cursor)
 
     def waiting(self) -> list[Waiting]:
-        """By collection, the largest first."""
-        fresh = func.count().filter(JobRow.review_rank == 0)
-        query = select(
-            JobRow.collection, fresh, func.count(), func.count(JobRow.reopened)
-        ).filter_by(tenant=self.tenant)
+        """How many jobs wait in each collection, the largest first."""
+        fresh, reopened = func.count().filter(JobRow.review_rank == 0), func.count(JobRow.reopened)
+        query = select(JobRow.collection, fresh, func.count(), reopened).filter_by(
+            tenant=self.tenant
+        )
         query = query.where(JobRow.review_rank >= 0).group_by(JobRow.collection)
         with self._database.reading() as session:
             return sorted((Waiting(*row) for row in session.execute(query)), key=lambda w: -w.jobs)
@@ -63,11 +63,11 @@ class Reviews(JobService):
         """The first job that nobody has just had open, then those that this reviewer skipped."""
         queue = self._queue(collection, None)
         unseen = queue.where(or_(JobRow.viewer.is_(None), JobRow.viewed_at < now() - VIEWING))
-        skipped = queue.filter_by(viewer=self._actor).order_by(None).order_by(JobRow.viewed_at)
+        skipped = queue.filter_by(viewer=self.actor).order_by(None).order_by(JobRow.viewed_at)
         with self._database.writing() as session:
             for query in (unseen, skipped):
                 if row := session.scalar(query.limit(1).with_for_update(skip_locked=True)):
-                    row.viewer, row.viewed_at = self._actor, now()
+                    row.viewer, row.viewed_at = self.actor, now()
                     return row.id
         return None
 
@@ -75,29 +75,29 @@ class Reviews(JobService):
         """Note that this reviewer has a queued job open, or name the one who already has."""
         with self._database.writing() as session:
             row = job_row(session, self.tenant, job_id)
-            if row.viewer not in (None, self._actor) and (row.viewed_at or now()) > now() - VIEWING:
+            if row.viewer not in (None, self.actor) and (row.viewed_at or now()) > now() - VIEWING:
                 return row.viewer
-            row.viewer, row.viewed_at = self._actor, now()
+            row.viewer, row.viewed_at = self.actor, now()
             return None
 
     def decide(
-        self, job_id: str, ruling: DecisionInput, by: str, revision: int | None = None
+        self, job_id: str, given: DecisionInput, by: str, revision: int | None = None
     ) -> Job:
-        """With `revision`, only if the job is still as the reviewer saw it."""
-        with self._doing(f"job.reviewed.{ruling.decision}", job_id) as session:
+        """If `revision` is given, refuses a job that has changed since the reviewer saw it."""
+        with self._audited(f"job.reviewed.{given.decision}", job_id) as session:
             row, video = lock_with_copies(session, self.tenant, job_id)
             require_no_hold(row, "decided")
             require_status(row, ENDED, "reviewed")
             if revision not in (None, row.revision):
                 raise ConflictError("job_changed", _what_changed(as_job(row)))
-            moved = record_decision(session, video, [row], _review(ruling, by))
-            self.audit_outcomes(session, moved)
+            changed = record_decision(session, video, [row], _review(given, by))
+            self.audit_outcomes(session, changed)
             return self._as_job(row)
 
     def decide_all(
-        self, collection: str, queued_before: datetime, ruling: DecisionInput, by: str
+        self, collection: str, queued_before: datetime, given: DecisionInput, by: str
     ) -> int:
-        """Not those that were queued later, nor complaints and appeals, which each need reading."""
+        """Decides a collection's waiting jobs, but not reopened ones, which each need reading."""
 
         def is_waiting(row: JobRow) -> bool:
             seen = row.review_since is not None and row.review_since <= queued_before
@@ -113,22 +113,22 @@ class Reviews(JobService):
                 for sha256 in videos[start : start + BATCH]:
                     video = lock_jobs(session, self.tenant, sha256)
                     if rows := [row for row in video if is_waiting(row)]:
-                        moved = record_decision(session, video, rows, _review(ruling, by), True)
-                        self.audit_outcomes(session, moved)
+                        changed = record_decision(session, video, rows, _review(given, by), True)
+                        self.audit_outcomes(session, changed)
                     for row in rows:
-                        self._audit(session, f"job.reviewed.{ruling.decision}", row.id)
+                        self._audit(session, f"job.reviewed.{given.decision}", row.id)
                     count += len(rows)
         return count
 
     def reopen(self, job_id: str, note: str, by: str) -> Job:
-        with self._doing("job.reopened", job_id) as session:
+        with self._audited("job.reopened", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_status(row, ENDED, "reopened")
             reopen(session, row, Reopening(note=note, by=by, at=now()))
             return self._as_job(row)
 
     def decisions(self, job_id: str) -> list[Review]:
-        """Those that were made on the job, or that reach it from its video, oldest first."""
+        """The decisions made on the job, or that apply to it through its video, oldest first."""
         with self._database.reading() as session:
             row = job_row(session, self.tenant, job_id, lock=False)
             found = read_decisions(session, on_video_of(row) | (DecisionRow.job_id == job_id))
@@ -154,13 +154,12 @@ class Reviews(JobService):
         if collection:
             query = query.filter_by(collection=collection)
         if after:
-            query = query.where(
-                tuple_(JobRow.review_rank, JobRow.id) > (self._rank_of(after), after)
-            )
+            position = tuple_(JobRow.review_rank, JobRow.id)
+            query = query.where(position > (self._rank_of(after), after))
         return query.order_by(JobRow.review_rank, JobRow.id)
 
     def _rank_of(self, job_id: str) -> int:
-        """Or the one that it had, if it has left the queue."""
+        """The job's rank in the review queue, or the rank that it had before it left."""
         with self._database.reading() as session:
             row = session.scalar(select(JobRow).filter_by(tenant=self.tenant, id=job_id))
             if row is None:
@@ -168,10 +167,8 @@ class Reviews(JobService):
             return int(row.rank == LOW) if row.review_rank is None else row.review_rank
 
 
-def _review(ruling: DecisionInput, by: str) -> Review:
-    return Review(
-        **{name: getattr(ruling, name) for name in DecisionInput.model_fields}, by=by, at=now()
-    )
+def _review(given: DecisionInput, by: str) -> Review:
+    return Review(**given.model_dump(include=set(DecisionInput.model_fields)), by=by, at=now())
 
 
 def _what_changed(job: Job) -> str:

@@ -14,7 +14,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from reelguard.errors import UnavailableError
-from reelguard.storage.folder import naming_a_full_disk
+from reelguard.storage.folder import translate_disk_full
 
 # S3 allows 10,000 parts.
 PART_BYTES = 8 * 2**20
@@ -23,7 +23,7 @@ MARKER = "reelguard-ready"
 
 
 @contextmanager
-def _reaching(*expected: type[Exception]) -> Iterator[None]:
+def _translate_errors(*expected: type[Exception]) -> Iterator[None]:
     try:
         yield
     except expected:
@@ -35,12 +35,12 @@ def _reaching(*expected: type[Exception]) -> Iterator[None]:
 
 class Bucket:
     def __init__(self, url: str) -> None:
-        # Its default is to keep trying for three minutes, with a caller waiting.
+        # By default obstore retries for three minutes, while a caller waits.
         limit = timedelta(seconds=15)
         self._store = S3Store.from_url(
             url,
             retry_config={"max_retries": 3, "retry_timeout": limit},
-            # Not every store has it, and objects are deleted one at a time anyway.
+            # Not every store has bulk deletion, and objects are deleted one at a time anyway.
             disable_bulk_delete=True,
         )
 
@@ -52,14 +52,14 @@ class Bucket:
 
     @contextmanager
     def open(self, key: str, keep_alive: Callable[[], None]) -> Iterator[BinaryIO]:
-        """A local copy: a demuxer seeks too much to read over a network."""
-        with self._finding():
+        """Gives a local copy, since a demuxer seeks too much to read over a network."""
+        with self._translate_missing():
             size = obstore.head(self._store, key)["size"]
         with TemporaryFile(buffering=0) as file:
             for start in range(0, size, RANGE_BYTES):
-                with self._finding():
+                with self._translate_missing():
                     part = obstore.get_range(self._store, key, start=start, length=RANGE_BYTES)
-                with naming_a_full_disk():
+                with translate_disk_full():
                     rest = memoryview(part)
                     while rest:
                         rest = rest[file.write(rest) :]
@@ -68,11 +68,11 @@ class Bucket:
             yield file
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError), self._finding():
+        with suppress(FileNotFoundError), self._translate_missing():
             obstore.delete(self._store, key)
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
-        with _reaching():
+        with _translate_errors():
             for page in obstore.list(self._store, prefix, chunk_size=1000):
                 yield from (x["path"] for x in page if x["last_modified"].timestamp() <= before)
 
@@ -80,18 +80,18 @@ class Bucket:
         """Only the bucket's lifecycle rule can see the parts that a killed process left."""
 
     def ping(self) -> None:
-        """A missing object and a missing bucket are both a 404, so one object is always there."""
-        with _reaching():
+        """A missing object and a missing bucket are both a 404, so look for a marker object."""
+        with _translate_errors():
             try:
                 obstore.head(self._store, MARKER)
             except FileNotFoundError:
                 obstore.put(self._store, MARKER, b"")
 
     @contextmanager
-    def _finding(self) -> Iterator[None]:
+    def _translate_missing(self) -> Iterator[None]:
         """Raises FileNotFoundError only if the bucket itself is there."""
         try:
-            with _reaching(FileNotFoundError):
+            with _translate_errors(FileNotFoundError):
                 yield
         except FileNotFoundError:
             self.ping()
@@ -106,34 +106,34 @@ class _NewObject:
         self._abandoned = False
         executor = ThreadPoolExecutor(1, "upload")
         self._sending = executor.submit(
-            obstore.put, store, key, self._pulled(), chunk_size=PART_BYTES, max_concurrency=1
+            obstore.put, store, key, self._dequeue(), chunk_size=PART_BYTES, max_concurrency=1
         )
         executor.shutdown(wait=False)
 
     def write(self, data: bytes) -> None:
-        if not self._hand_over(data):
-            with _reaching():
+        if not self._enqueue(data):
+            with _translate_errors():
                 self._sending.result()
 
     def commit(self) -> None:
-        self._hand_over(None)
-        with _reaching():
+        self._enqueue(None)
+        with _translate_errors():
             self._sending.result()
 
     def close(self) -> None:
         self._abandoned = True
-        self._hand_over(None)
+        self._enqueue(None)
 
-    def _hand_over(self, block: bytes | None) -> bool:
+    def _enqueue(self, block: bytes | None) -> bool:
         while not self._sending.done():
             with suppress(Full):
                 self._blocks.put(block, timeout=0.1)
                 return True
         return False
 
-    def _pulled(self) -> Iterator[bytes]:
+    def _dequeue(self) -> Iterator[bytes]:
         yield from iter(self._blocks.get, None)
         if self._abandoned:
-            # This makes it wait for the part in flight, which would otherwise land after the abort.
+            # This makes `put` wait for the part in flight, which would else land after the abort.
             yield b""
             raise InterruptedError

@@ -1,4 +1,4 @@
-"""A folder as a store. Plain files, since obstore's would not be synced to disk before a 202."""
+"""A folder as a store. It doesn't use obstore, which would not sync a file before the 202."""
 
 import errno
 import hashlib
@@ -15,11 +15,11 @@ from reelguard.errors import DiskFullError, UnavailableError
 from reelguard.settings import Settings
 
 UNFINISHED = ".reelguard-unfinished"
-USUAL_RESERVE = 256 * 2**20
+DEFAULT_RESERVE = 256 * 2**20
 
 
 @contextmanager
-def naming_a_full_disk() -> Iterator[None]:
+def translate_disk_full() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -38,7 +38,7 @@ class Folder:
     def require_room(self, size: int) -> None:
         """Uploads leave a reserve, so that jobs already accepted can still write their reports."""
         disk = shutil.disk_usage(self._root)
-        reserve = min(USUAL_RESERVE, disk.total // 10) if self._reserve is None else self._reserve
+        reserve = min(DEFAULT_RESERVE, disk.total // 10) if self._reserve is None else self._reserve
         if disk.free - size < reserve:
             raise DiskFullError
 
@@ -51,7 +51,7 @@ class Folder:
     def delete(self, key: str) -> None:
         path = self._root / key
         folder, stem = _unfinished_place(path)
-        # These first, or a writer could finish in between.
+        # Unfinished files go first, or a writer could finish one in between.
         for file in (*folder.glob(f"{stem}.*"), path):
             file.unlink(missing_ok=True)
 
@@ -72,7 +72,7 @@ class Folder:
 
 
 def _unfinished_place(path: Path) -> tuple[Path, str]:
-    """A folder for files that are being written, which is quick to list, and this one's name."""
+    """Where a file is written until it is whole: a small folder, quick to list, and a stem."""
     stem = hashlib.sha256(f"{path.parent.name}/{path.name}".encode()).hexdigest()[:32]
     return path.parent.with_name(".unfinished"), stem
 
@@ -82,18 +82,18 @@ class _NewFile:
         folder, stem = _unfinished_place(path)
         # A worker that has lost its lease may still be fetching the same job.
         self._path, self._unfinished = path, folder / f"{stem}.{secrets.token_hex(8)}{UNFINISHED}"
-        with naming_a_full_disk():
+        with translate_disk_full():
             path.parent.parent.mkdir(mode=0o700, exist_ok=True)
             path.parent.mkdir(exist_ok=True)
             folder.mkdir(exist_ok=True)
             self._file = self._unfinished.open("xb")
 
     def write(self, data: bytes) -> None:
-        with naming_a_full_disk():
+        with translate_disk_full():
             self._file.write(data)
 
     def commit(self) -> None:
-        with naming_a_full_disk():
+        with translate_disk_full():
             self._file.flush()
             os.fsync(self._file.fileno())
         try:

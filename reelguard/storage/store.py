@@ -1,4 +1,4 @@
-"""What a store is."""
+"""The interface that a folder and a bucket both implement."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing
@@ -28,10 +28,10 @@ class Store(Protocol):
         """Raises FileNotFoundError. `keep_alive` is called during a long wait."""
 
     def delete(self, key: str) -> None:
-        """The object, and whatever can be found of unfinished writes to it."""
+        """Deletes the object, and whatever can be found of unfinished writes to it."""
 
     def keys(self, prefix: str, before: float) -> Iterator[str]:
-        """Of the objects written before this time."""
+        """The keys of the objects that were written before this time."""
 
     def discard_unfinished(self, before: float) -> None: ...
 

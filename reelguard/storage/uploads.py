@@ -12,6 +12,10 @@ def upload_key(tenant: str, job_id: str) -> str:
     return f"uploads/{tenant}/{job_id}"
 
 
+def exhibits_key(tenant: str, job_id: str) -> str:
+    return f"exhibits/{tenant}/{job_id}"
+
+
 @dataclass(frozen=True)
 class StoredUpload:
     sha256: str
@@ -20,7 +24,7 @@ class StoredUpload:
 
 class Upload:
     def __init__(self, store: Store, key: str | None, settings: Settings) -> None:
-        """With no key it is only measured."""
+        """With no key, the video is measured and hashed but not stored."""
         self._store, self._settings = store, settings
         self._sink = store.create(key) if key else None
         self._digest = hashlib.sha256()
@@ -44,7 +48,3 @@ class Upload:
     def close(self) -> None:
         if self._sink:
             self._sink.close()
-
-
-def exhibits_key(tenant: str, job_id: str) -> str:
-    return f"exhibits/{tenant}/{job_id}"

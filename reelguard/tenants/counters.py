@@ -1,4 +1,4 @@
-"""Running totals, kept with the changes that they count, so that every process sees the same."""
+"""Running totals. Each is updated in the same transaction as the change that it counts."""
 
 from collections.abc import Mapping
 

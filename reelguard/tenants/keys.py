@@ -23,7 +23,7 @@ def new_secret() -> str:
 
 
 def find_key(database: Database, secret: str) -> Key | None:
-    """Even a revoked one."""
+    """Also finds a key that has been revoked."""
     with database.reading() as session:
         row = session.scalar(select(KeyRow).filter_by(digest=_digest(secret)))
         return _key(row) if row else None
@@ -58,34 +58,27 @@ def all_keys(database: Database, tenant: str | None) -> list[Key]:
 
 class Keys(TenantService):
     def add(self, secret: str, name: str, role: Role) -> Key:
-        """The tenant is made if it is new."""
+        """Also makes the tenant, if it is new."""
         # A tenant's name is also the name of its folder.
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", self.tenant):
-            message = (
-                f"A tenant's name is lower-case letters, digits, - and _, not {self.tenant!r}."
-            )
-            raise InvalidError("invalid_tenant", message)
+            rule = "A tenant's name is lower-case letters, digits, - and _"
+            raise InvalidError("invalid_tenant", f"{rule}, not {self.tenant!r}.")
         if role == "review" and not name.strip():
             message = "A reviewer's key needs the name of its person, which their decisions carry."
             raise InvalidError("invalid_request", message)
         digest = _digest(secret)
-        row = {
-            "id": digest[:12],
-            "tenant": self.tenant,
-            "name": name,
-            "role": role,
-            "digest": digest,
-        }
-        with self._doing("key.made", digest[:12]) as session:
+        key_id = digest[:12]
+        row = {"id": key_id, "tenant": self.tenant, "name": name, "role": role, "digest": digest}
+        with self._audited("key.made", key_id) as session:
             # Several processes may start with the same first key at once.
             for table, values in ((TenantRow, {"name": self.tenant}), (KeyRow, row)):
                 session.execute(upsert(session, table).values(values).on_conflict_do_nothing())
-            return _key(session.get_one(KeyRow, row["id"]))
+            return _key(session.get_one(KeyRow, key_id))
 
     def revoke(self, key_id: str, force: bool = False) -> None:
         """A tenant's last admin key is revoked only by force."""
         query = select(KeyRow).filter_by(tenant=self.tenant).order_by(KeyRow.id)
-        with self._doing("key.revoked", key_id) as session:
+        with self._audited("key.revoked", key_id) as session:
             rows = {row.id: row for row in session.scalars(query.with_for_update())}
             if key_id not in rows:
                 raise NotFoundError("key_not_found", "There is no such key.")

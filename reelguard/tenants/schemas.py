@@ -19,6 +19,10 @@ class Key(Value):
     created_at: datetime
     revoked_at: datetime | None
 
+    @property
+    def reads_notes(self) -> bool:
+        return self.role in ("review", "admin")
+
 
 Item = TypeVar("Item")
 
@@ -40,4 +44,4 @@ class AuditEntry(Value):
     """The key's name and id."""
     action: str
     subject: str
-    """An id, or a policy's name. Never anything of the video's, so it outlives an erasure."""
+    """An id, or a policy's name. It says nothing about the video, so an erasure leaves it."""

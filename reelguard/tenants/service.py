@@ -1,4 +1,4 @@
-"""What every part of one tenant's ledger shares: the tenant, the audit log, and paging."""
+"""The base of the services that act for one tenant, with its audit log and paging."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,30 +14,22 @@ from reelguard.tenants.tables import AuditRow
 
 
 class TenantService:
-    def __init__(
-        self, database: Database, tenant: str, actor: str = "command line", notes: bool = False
-    ) -> None:
-        """`notes` is whether the actor may read reviewers' notes and complaints."""
-        self._database, self.tenant, self._actor, self._notes = database, tenant, actor, notes
+    def __init__(self, database: Database, tenant: str, actor: str = "command line") -> None:
+        self._database, self.tenant, self.actor = database, tenant, actor
 
     def audit_log(self, paging: Paging) -> Page[AuditEntry]:
-        def entry(row: AuditRow) -> AuditEntry:
-            at = time_of(row.id)
-            return AuditEntry(at=at, actor=row.actor, action=row.action, subject=row.subject)
-
-        return self._page(
-            select(AuditRow).filter_by(tenant=self.tenant), AuditRow.id, paging, entry
-        )
+        query = select(AuditRow).filter_by(tenant=self.tenant)
+        return self._page(query, AuditRow.id, paging, _audit_entry)
 
     @contextmanager
-    def _doing(self, action: str, subject: str) -> Iterator[Session]:
-        """A transaction that is audited, or doesn't happen."""
+    def _audited(self, action: str, subject: str) -> Iterator[Session]:
+        """A transaction that also writes its own entry in the audit log."""
         with self._database.writing() as session:
             yield session
             self._audit(session, action, subject)
 
     def _audit(self, session: Session, action: str, subject: str) -> None:
-        who = {"tenant": self.tenant, "actor": self._actor}
+        who = {"tenant": self.tenant, "actor": self.actor}
         session.add(AuditRow(id=new_id(), action=action, subject=subject, **who))
 
     def _page(
@@ -53,3 +45,7 @@ class TenantService:
             rows = session.scalars(query.order_by(order.desc()).limit(paging.limit + 1)).all()
             cursor = rows[-2].id if len(rows) > paging.limit else None
             return Page(items=tuple(map(shape, rows[: paging.limit])), next_cursor=cursor)
+
+
+def _audit_entry(row: AuditRow) -> AuditEntry:
+    return AuditEntry(at=time_of(row.id), actor=row.actor, action=row.action, subject=row.subject)

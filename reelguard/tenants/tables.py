@@ -4,10 +4,7 @@ import base64
 import secrets
 from datetime import datetime, timedelta
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-)
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from reelguard.clock import now
@@ -18,8 +15,8 @@ def _new_secret() -> str:
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
-class Signer:
-    """Whatever signs webhooks. For a day after a rotation, it signs with the old secret too."""
+class WebhookSecrets:
+    """The secrets that sign webhooks. The old one is used too, for a day after a rotation."""
 
     secret: Mapped[str] = mapped_column(default=_new_secret)
     old_secret: Mapped[str | None]
@@ -34,7 +31,7 @@ class Signer:
         return (self.secret, self.old_secret) if recent and self.old_secret else (self.secret,)
 
 
-class TenantRow(Signer, Row):
+class TenantRow(WebhookSecrets, Row):
     __tablename__ = "tenants"
 
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -82,7 +79,7 @@ class HourRow(Row):
     result: Mapped[str] = mapped_column(primary_key=True)
     jobs: Mapped[int]
     seconds: Mapped[float]
-    """Of video."""
+    """The length of those jobs' videos."""
 
 
 class SessionRow(Row):

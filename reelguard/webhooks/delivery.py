@@ -20,8 +20,8 @@ from reelguard.settings import Settings
 from reelguard.webhooks.outbox import Outbox, PendingDelivery
 from reelguard.webhooks.schemas import Attempt
 
-# A receiver that is slow or dead holds only its own few places, and a tenant only its share.
-MAX_IN_FLIGHT, FOR_A_TENANT, FOR_A_RECEIVER = 256, 64, 4
+# Limits on calls at once, so that one slow receiver or busy tenant can't delay the others.
+MAX_IN_FLIGHT, MAX_PER_TENANT, MAX_PER_RECEIVER = 256, 64, 4
 MAX_RETRY_AFTER = 86_400
 
 
@@ -33,8 +33,8 @@ class Deliverer:
         self._lock = Lock()
 
     def send_due(self) -> None:
-        while letter := self._take():
-            self._pool.submit(self._deliver, letter)
+        while delivery := self._take():
+            self._pool.submit(self._deliver, delivery)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
@@ -43,42 +43,46 @@ class Deliverer:
         with self._lock:
             if self._tenants.total() >= MAX_IN_FLIGHT:
                 return None
-            letter = self._outbox.take(
-                [name for name, count in self._receivers.items() if count >= FOR_A_RECEIVER],
-                [name for name, count in self._tenants.items() if count >= FOR_A_TENANT],
+            delivery = self._outbox.take(
+                [name for name, count in self._receivers.items() if count >= MAX_PER_RECEIVER],
+                [name for name, count in self._tenants.items() if count >= MAX_PER_TENANT],
             )
-            if letter:
-                self._receivers[letter.receiver] += 1
-                self._tenants[letter.tenant] += 1
-            return letter
+            if delivery:
+                self._receivers[delivery.receiver] += 1
+                self._tenants[delivery.tenant] += 1
+            return delivery
 
-    def _deliver(self, letter: PendingDelivery) -> None:
-        log = structlog.get_logger(job=letter.job_id, delivery=letter.id)
+    def _deliver(self, delivery: PendingDelivery) -> None:
+        log = structlog.get_logger(job=delivery.job_id, delivery=delivery.id)
         try:
-            attempt, wait = asyncio.run(self._attempt(letter))
+            attempt, wait = asyncio.run(self._attempt(delivery))
             log.info("webhook sent", status=attempt.status, error=attempt.error)
-            self._outbox.record(letter, attempt, wait)
+            self._outbox.record(delivery, attempt, wait)
         except Exception:
             # Its lease runs out, and it is sent again.
             log.exception("webhook raised")
         with self._lock:
-            self._receivers -= Counter([letter.receiver])
-            self._tenants -= Counter([letter.tenant])
+            self._receivers -= Counter([delivery.receiver])
+            self._tenants -= Counter([delivery.tenant])
         with suppress(UnavailableError, RuntimeError):
             self.send_due()
 
-    async def _attempt(self, letter: PendingDelivery) -> tuple[Attempt, timedelta]:
+    async def _attempt(self, delivery: PendingDelivery) -> tuple[Attempt, timedelta]:
         at, started, limit = now(), time.monotonic(), self._settings.webhook_timeout_seconds
-        signatures = (Webhook(key).sign(letter.id, at, letter.body) for key in letter.secrets)
+        signatures = (Webhook(key).sign(delivery.id, at, delivery.body) for key in delivery.secrets)
         headers = {
             "content-type": "application/json",
-            "webhook-id": letter.id,
+            "webhook-id": delivery.id,
             "webhook-timestamp": str(int(at.timestamp())),
             "webhook-signature": " ".join(signatures),
         }
         status, error, wait = None, None, timedelta()
         try:
-            url, allowed, body = httpx.URL(letter.url), self._settings.allowed_hosts, letter.body
+            url, allowed, body = (
+                httpx.URL(delivery.url),
+                self._settings.allowed_hosts,
+                delivery.body,
+            )
             async with (
                 asyncio.timeout(limit),
                 send("POST", url, allowed, limit, headers, body.encode()) as response,
@@ -94,9 +98,6 @@ class Deliverer:
 def _retry_after(response: httpx.Response) -> timedelta:
     value, seconds = response.headers.get("retry-after", ""), 0.0
     with suppress(ValueError, TypeError):
-        seconds = (
-            float(value)
-            if value.isdigit()
-            else (parsedate_to_datetime(value) - now()).total_seconds()
-        )
+        date = None if value.isdigit() else parsedate_to_datetime(value)
+        seconds = (date - now()).total_seconds() if date else float(value)
     return timedelta(seconds=min(seconds, MAX_RETRY_AFTER))

@@ -1,4 +1,4 @@
-"""Events that wait to be sent, each written in one transaction with the change it tells of."""
+"""Events that wait to be sent. Each is written in the same transaction as its change."""
 
 import json
 import random
@@ -19,7 +19,7 @@ from reelguard.tenants.tables import TenantRow
 from reelguard.webhooks.schemas import Attempt, JobEvent
 from reelguard.webhooks.tables import DeliveryRow, EndpointRow
 
-LOGGED_ATTEMPTS = 20
+MAX_LOGGED_ATTEMPTS = 20
 
 
 def announce(
@@ -48,7 +48,7 @@ def new_delivery(
         job_id=job.get("id"),
         endpoint_id=endpoint_id,
         url=url,
-        # A platform's jobs may each have their own path, but they share its health.
+        # Job URLs on one host count as one receiver, whatever their paths.
         receiver=f"{tenant} {endpoint_id or urlsplit(url).netloc.rpartition('@')[2]}",
         type=event,
         body=json.dumps({"type": event, "timestamp": now().isoformat(), "data": job}),
@@ -74,7 +74,7 @@ class Outbox:
     def take(
         self, busy_receivers: Collection[str], busy_tenants: Collection[str]
     ) -> PendingDelivery | None:
-        """It becomes due again if its sender never reports back."""
+        """Leases the next due delivery. It becomes due again if no attempt is recorded."""
         due = select(DeliveryRow).where(
             DeliveryRow.status == "pending",
             DeliveryRow.due_at <= now(),
@@ -90,29 +90,25 @@ class Outbox:
             if row is None:
                 return None
             row.due_at = now() + self._lease
-            signer: EndpointRow | TenantRow = (
-                session.get_one(EndpointRow, row.endpoint_id)
-                if row.endpoint_id
-                else session.get_one(TenantRow, row.tenant)
-            )
-            secrets = signer.secrets_in_use()
+            endpoint = session.get_one(EndpointRow, row.endpoint_id) if row.endpoint_id else None
+            secrets = (endpoint or session.get_one(TenantRow, row.tenant)).secrets_in_use()
             return PendingDelivery(
                 row.id, row.tenant, row.job_id, row.receiver, row.url, row.body, secrets
             )
 
-    def record(self, letter: PendingDelivery, attempt: Attempt, at_least: timedelta) -> None:
+    def record(self, delivery: PendingDelivery, attempt: Attempt, retry_after: timedelta) -> None:
         with self._database.writing() as session:
-            row = session.get(DeliveryRow, letter.id, with_for_update=True)
+            row = session.get(DeliveryRow, delivery.id, with_for_update=True)
             if row is None:
                 return
-            row.log = [*row.log, attempt.model_dump(mode="json")][-LOGGED_ATTEMPTS:]
+            row.log = [*row.log, attempt.model_dump(mode="json")][-MAX_LOGGED_ATTEMPTS:]
             if attempt.status and 200 <= attempt.status < 300:
                 row.status = "delivered"
             elif attempt.status == 410 or row.tries >= len(self._delays):
                 row.status = "failed"
             else:
                 delay = timedelta(seconds=self._delays[row.tries] * random.uniform(0.85, 1.15))
-                row.due_at = now() + max(delay, at_least)
+                row.due_at = now() + max(delay, retry_after)
             row.tries += 1
             if attempt.status == 410 and row.endpoint_id:
                 session.get_one(EndpointRow, row.endpoint_id).enabled = False

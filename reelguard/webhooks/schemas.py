@@ -15,7 +15,7 @@ DeliveryStatus = Literal["pending", "delivered", "failed"]
 class Endpoint(Value):
     id: str
     url: str
-    """Without its query."""
+    """The URL without its query."""
     events: tuple[JobEvent, ...]
     enabled: bool
     """An endpoint that answers 410 is disabled."""
@@ -48,4 +48,4 @@ class Delivery(Value):
     status: DeliveryStatus
     next_attempt_at: datetime | None
     attempts: tuple[Attempt, ...]
-    """The last 20."""
+    """The last 20 attempts."""

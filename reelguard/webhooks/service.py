@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from reelguard.clock import Id, new_id, now, time_of
 from reelguard.errors import ConflictError, NotFoundError
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 from reelguard.tenants.schemas import Page, Paging
 from reelguard.tenants.service import TenantService
 from reelguard.tenants.tables import TenantRow
@@ -28,7 +28,7 @@ class Webhooks(TenantService):
     def add(self, url: str, events: Sequence[JobEvent]) -> NewEndpoint:
         row = EndpointRow(id=new_id(), tenant=self.tenant, url=url, events=list(events))
         count = select(func.count()).select_from(EndpointRow).filter_by(tenant=self.tenant)
-        with self._doing("webhook.added", row.id) as session:
+        with self._audited("webhook.added", row.id) as session:
             if session.scalars(count).one() >= MAX_ENDPOINTS:
                 raise ConflictError("too_many_webhooks", f"The limit is {MAX_ENDPOINTS} endpoints.")
             session.add(row)
@@ -45,26 +45,26 @@ class Webhooks(TenantService):
             return _endpoint(self._row(session, endpoint_id))
 
     def enable(self, endpoint_id: str) -> Endpoint:
-        with self._doing("webhook.enabled", endpoint_id) as session:
+        with self._audited("webhook.enabled", endpoint_id) as session:
             row = self._row(session, endpoint_id)
             row.enabled = True
             return _endpoint(row)
 
     def delete(self, endpoint_id: str) -> None:
-        with self._doing("webhook.deleted", endpoint_id) as session:
+        with self._audited("webhook.deleted", endpoint_id) as session:
             session.delete(self._row(session, endpoint_id))
 
     def rotate(self, endpoint_id: str) -> str:
-        with self._doing("webhook.rotated", endpoint_id) as session:
+        with self._audited("webhook.rotated", endpoint_id) as session:
             return self._row(session, endpoint_id).rotate()
 
     def tenant_secret(self, rotate: bool) -> str:
-        with self._doing("secret.rotated" if rotate else "secret.read", self.tenant) as session:
+        with self._audited("secret.rotated" if rotate else "secret.read", self.tenant) as session:
             row = session.get_one(TenantRow, self.tenant, with_for_update={"key_share": True})
             return row.rotate() if rotate else row.secret
 
     def test(self, endpoint_id: str) -> Delivery:
-        with self._doing("webhook.tested", endpoint_id) as session:
+        with self._audited("webhook.tested", endpoint_id) as session:
             url = self._row(session, endpoint_id).url
             session.add(row := new_delivery(self.tenant, endpoint_id, url, "webhook.test", {}))
             session.flush()
@@ -78,7 +78,7 @@ class Webhooks(TenantService):
 
     def replay(self, delivery_id: str) -> Delivery:
         query = select(DeliveryRow).filter_by(tenant=self.tenant, id=delivery_id)
-        with self._doing("delivery.replayed", delivery_id) as session:
+        with self._audited("delivery.replayed", delivery_id) as session:
             row = session.scalar(query.with_for_update())
             if row is None:
                 raise NotFoundError("delivery_not_found", "There is no such delivery.")
@@ -96,7 +96,7 @@ class Webhooks(TenantService):
 def _endpoint(row: EndpointRow) -> Endpoint:
     return Endpoint(
         id=row.id,
-        url=shown(row.url),
+        url=redact_url(row.url),
         events=tuple(row.events),
         enabled=row.enabled,
         created_at=time_of(row.id),
@@ -109,7 +109,7 @@ def _delivery(row: DeliveryRow) -> Delivery:
         type=row.type,
         job_id=row.job_id,
         webhook_id=row.endpoint_id,
-        url=shown(row.url),
+        url=redact_url(row.url),
         status=row.status,
         next_attempt_at=row.due_at if row.status == "pending" else None,
         attempts=tuple(row.log),

@@ -8,11 +8,11 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from reelguard.clock import now
 from reelguard.db.base import Row, job_column, tenant_column
-from reelguard.tenants.tables import Signer
+from reelguard.tenants.tables import WebhookSecrets
 from reelguard.webhooks.schemas import DeliveryStatus
 
 
-class EndpointRow(Signer, Row):
+class EndpointRow(WebhookSecrets, Row):
     __tablename__ = "endpoints"
 
     id: Mapped[str] = mapped_column(primary_key=True)

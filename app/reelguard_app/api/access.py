@@ -45,16 +45,15 @@ class Caller:
     key: Key
 
     def ledger(self, part: type[Part]) -> Part:
-        notes = self.key.role in ("review", "admin")
-        return part(self.service.database, self.key.tenant, self._actor, notes)
+        return part(self.service.database, self.key.tenant, self._actor)
 
     @property
     def jobs(self) -> Jobs:
-        return self.ledger(Jobs)
+        return Jobs(self.service.database, self.key.tenant, self._actor, self.key.reads_notes)
 
     @property
     def reviews(self) -> Reviews:
-        return self.ledger(Reviews)
+        return Reviews(self.service.database, self.key.tenant, self._actor, self.key.reads_notes)
 
     @cached_property
     def policies(self) -> Policies:

@@ -99,8 +99,7 @@ def list_models(data_dir: DataDir = None) -> None:
 
 def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:
     from reelguard.installation import Installation
-    from reelguard.models.registry import activate
-    from reelguard.models.service import Models
+    from reelguard.models.service import Models, activate
     from reelguard.storage.store import open_store
 
     settings, database = load_settings(data_dir=data_dir), _database(data_dir)

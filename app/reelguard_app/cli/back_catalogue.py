@@ -15,7 +15,7 @@ from reelguard.client.jobs import is_url
 from reelguard.errors import InvalidError
 from reelguard.files.folders import walk
 from reelguard.files.spreadsheets import Row, find_columns, heading, one_each, read_rows
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 
 _HEADINGS = {
     "video": (
@@ -53,7 +53,7 @@ class Item:
 
     @property
     def shown(self) -> str:
-        return shown(self.source) if is_url(self.source) else self.source
+        return redact_url(self.source) if is_url(self.source) else self.source
 
 
 def list_items(

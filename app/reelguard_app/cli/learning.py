@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from reelguard.errors import InvalidError
 from reelguard.installation import Installation
 from reelguard.models.recipe import Recipe
-from reelguard.models.registry import register
 from reelguard.models.schemas import Bundle
+from reelguard.models.service import register
 from reelguard.reviews.comparison import ModelComparison
 from reelguard.reviews.examples import TrainingExamples
 from reelguard.settings import Settings

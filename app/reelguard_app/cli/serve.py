@@ -12,8 +12,7 @@ from reelguard.catalogue import Catalogue
 from reelguard.errors import ConflictError
 from reelguard.installation import Installation
 from reelguard.jobs import retention
-from reelguard.models.registry import activate
-from reelguard.models.service import Models
+from reelguard.models.service import Models, activate
 from reelguard.process.logs import configure_logging
 from reelguard.process.periodic import PeriodicTask
 from reelguard.queue.attempts import OUTAGES

@@ -6,7 +6,7 @@ import pytest
 
 from reelguard.errors import InvalidError
 from reelguard.outbound.guard import permits, refuse_early
-from reelguard.outbound.urls import shown
+from reelguard.outbound.urls import redact_url
 
 NOT_PUBLIC = [
     *("127.0.0.1", "127.9.9.9", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1"),
@@ -46,4 +46,7 @@ def test_refusal_names_the_setting(url):
 
 
 def test_shown_url_has_no_secret():
-    assert shown("https://me:pw@videos.example:8/a.mp4?sig=1#t") == "https://videos.example:8/a.mp4"
+    assert (
+        redact_url("https://me:pw@videos.example:8/a.mp4?sig=1#t")
+        == "https://videos.example:8/a.mp4"
+    )

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 
 from reelguard.errors import ConflictError, HeldError, UnreadableError
 from reelguard.jobs.filters import JobFilter
-from reelguard.jobs.retention import Expiry
+from reelguard.jobs.retention import expire_uploads
 from reelguard.queue.downloading import claim_link
 from tests.reelguard.school import POLICIES, School, claim_job, digest
 
@@ -178,7 +178,7 @@ class Rules(RuleBasedStateMachine):
 
     @rule()
     def expire(self):
-        Expiry(self.school.installation.database).uploads(timedelta(), lambda *_: None)
+        expire_uploads(self.school.installation, timedelta())
 
     def forget_if_alone(self, job, moved=False):
         """With a video's last job go its approvals, also those that lifted a rejection locally."""

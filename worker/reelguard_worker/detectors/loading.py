@@ -10,8 +10,8 @@ from threading import Lock
 from reelguard.errors import DetectorError, InvalidError, ReelguardError, UnavailableError
 from reelguard.evidence import Model
 from reelguard.installation import Installation
-from reelguard.models.registry import local_copy
 from reelguard.models.schemas import catalogue_of_folders, read_manifest, require_whole
+from reelguard.models.service import local_copy
 from reelguard.plugins import DetectorSpec
 from reelguard.policy import Policy
 from reelguard.settings import Settings
