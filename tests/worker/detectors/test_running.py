@@ -4,7 +4,7 @@ import math
 import os
 from io import BytesIO
 from itertools import pairwise
-from threading import Barrier, Event
+from threading import Barrier
 from types import SimpleNamespace
 from zipfile import ZipFile
 
@@ -21,7 +21,7 @@ from reelguard.timeline import build_timeline
 from reelguard_worker.detectors.nudity import SPEC as NUDITY
 from reelguard_worker.exhibits.archive import make_archive
 from reelguard_worker.media.video import open_video
-from tests.footage import face_during, film, scene, tone
+from tests.footage import film, scene, tone
 from tests.serving import Server, problem, reelguard
 from tests.worker.detectors.running import policy_for, run, spec_for
 
@@ -103,16 +103,11 @@ def test_detectors_run_at_the_same_time(pan):
 
 
 def test_findings_come_out_while_the_video_is_being_read(tmp_path):
-    path, found = (
-        film(tmp_path / "v.mp4", face_during((0, 2)), 40, rate=2, options={"g": "2"}),
-        Event(),
-    )
-
-    def hold_the_second_half(done):
-        assert done < 0.5 or found.wait(30)
-
-    run(path, NUDITY, on_progress=hold_the_second_half, on_result=lambda *_: found.set())
-    assert found.is_set()
+    path = film(tmp_path / "v.mp4", scene, 60, rate=1, options={"g": "1", "bf": "0"})
+    progress, when = [0], []
+    spec = spec_for(Recorder(lambda pixels: [THING]))
+    run(path, spec, on_progress=progress.append, on_result=lambda *_: when.append(progress[-1]))
+    assert when[0] < 0.9 < when[-1]
 
 
 def listener(chunks, options):
@@ -141,7 +136,7 @@ def test_text_keeps_its_words_and_source_and_its_reviewer_can_hear_it(pan):
 def test_match_names_the_earlier_job(pan):
     def matcher(chunks, options):
         frames = [frame for chunk in chunks for frame in chunk.frames]
-        yield Match(start=frames[2].start, end=frames[5].end, job_id="abc", detections=[THING])
+        yield Match(start=2, end=frames[5].end, job_id="abc", detections=[THING])
 
     spec = spec_for(SimpleNamespace(examine=matcher), kind="matches")
     (segment,) = judge(Evidence.unpack(run(pan, spec).pack()), policy_for(spec)).segments
