@@ -59,7 +59,7 @@ class Client:
     verify_webhook = staticmethod(verify_webhook)
 
     def __init__(self, url: str, key: str, patience: float = 120) -> None:
-        """`patience` is how many seconds a request is retried for, while the service is away."""
+        """`patience` is how many seconds a request is retried for, if it can't be served yet."""
         self._sender = Sender(url, key, patience)
 
     def __enter__(self) -> Self:

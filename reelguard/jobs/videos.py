@@ -97,7 +97,7 @@ def review_for(job_id: str, decision: VideoDecision) -> Review:
 
 def add_decision(session: Session, row: JobRow, review: Review, in_bulk: bool = False) -> None:
     approves = review.decision == "approve"
-    # Whoever approves a whole collection has not looked at each video, so it holds only there.
+    # Whoever approves a whole collection has not looked at each video, so it applies only there.
     scope: Scope = "collection" if review.context or (approves and in_bulk) else "video"
     if approves and review.context and row.collection is None:
         scope = "job"

@@ -8,8 +8,7 @@ from reelguard.decision import Decision
 from reelguard.installation import Installation
 from reelguard.jobs.tables import NO_BUNDLE, JobRow, TaskRow
 from reelguard.jobs.transitions import schedule
-from reelguard.models.bundles import Bundles
-from reelguard.models.service import trained_on
+from reelguard.models.service import Bundles, trained_on
 from reelguard.report import Verdict
 from reelguard.reviews.examples import TrainingExamples, usable_jobs
 from reelguard.reviews.schemas import BundleResults, Comparison, TrialResult

@@ -4,9 +4,8 @@ from pydantic import Field
 
 from reelguard.catalogue import Catalogue
 from reelguard.evidence import Model
-from reelguard.models.bundles import Bundles
 from reelguard.models.schemas import Manifest
-from reelguard.models.service import Models
+from reelguard.models.service import Bundles, Models
 from reelguard.reviews.comparison import ModelComparison
 from reelguard.reviews.examples import TrainingExamples
 from reelguard.reviews.schemas import Comparison

@@ -5,7 +5,7 @@ from collections import Counter
 from fastapi import Response
 from pydantic import Field
 
-from reelguard.models.bundles import Bundles
+from reelguard.models.service import Bundles
 from reelguard.reviews.comparison import ModelComparison
 from reelguard.reviews.examples import TrainingExamples
 from reelguard.values import Value

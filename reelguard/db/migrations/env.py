@@ -15,8 +15,8 @@ context.configure(
 )
 context.run_migrations()
 
-# A migration lists the videos whose outcomes it may have changed. They are worked out by today's
-# code, so only now that the schema is today's too.
+# A migration lists the videos whose outcomes it may have changed. The current code recomputes
+# them, so that has to wait until the schema is current too.
 with Session(context.config.attributes["connection"]) as session:
     for tenant, job_id in context.config.attributes.get("stale_jobs", ()):
         refresh_video(session, lock_with_copies(session, tenant, job_id)[1])
