@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
@@ -12,6 +12,7 @@ from typing import Any, Self
 from reelguard.errors import InvalidError
 from reelguard.plugins import DetectorSpec
 from reelguard.policy import Policy
+from reelguard.words.lists import BUILT_IN_LISTS
 
 GROUP = "reelguard.detectors"
 
@@ -42,24 +43,36 @@ class Catalogue:
         found = entry_point_objects()
         specs = [x for x in found.values() if isinstance(x, DetectorSpec)]
         makers = {kind: x for kind, x in found.items() if not isinstance(x, DetectorSpec)}
-        own = (makers[manifest.kind](manifest) for manifest in manifests)
-        return cls((*(spec for spec in specs if spec.name not in disabled), *own))
+        specs = [spec for spec in specs if spec.name not in disabled]
+        for manifest in manifests:
+            if manifest.kind != "download":
+                specs.append(makers[manifest.kind](manifest))
+                continue
+            own = {"model_name": manifest.name, "version": manifest.model.version}
+            specs = [
+                replace(spec, **own, files=manifest.files)
+                if spec.name == manifest.detector
+                else spec
+                for spec in specs
+            ]
+        return cls(tuple(specs))
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(label for spec in self.specs for label in spec.labels)
+        return (*(label for spec in self.specs for label in spec.labels), *BUILT_IN_LISTS)
 
     @property
     def harmful(self) -> tuple[str, ...]:
         return tuple(label for spec in self.specs for label in spec.harmful)
 
     def for_policy(self, policy: Policy) -> list[DetectorSpec]:
-        labels = set(policy.labels)
-        return [spec for spec in self.specs if spec.always or not labels.isdisjoint(spec.labels)]
+        sources = policy.text_sources(x for s in self.specs if "text" in s.needs for x in s.labels)
+        labels = set(policy.detected_labels)
+        return [
+            s for s in self.specs if s.always or s.source in sources or labels & s.labels.keys()
+        ]
 
     def require_usable(self) -> None:
-        if not self.specs:
-            raise InvalidError("no_detector", "Every detector is switched off. Give a --model.")
         if sum(spec.always for spec in self.specs) > 1:
             raise InvalidError("invalid_model", "Only one bundle can be loaded at a time.")
         # A bundle's scores go by its streams' names.
@@ -69,7 +82,7 @@ class Catalogue:
 
     def require_labels(self, policy: Policy) -> None:
         known = self.labels
-        for label in policy.labels:
+        for label in policy.detected_labels:
             if label not in known:
                 close = get_close_matches(label.lower(), known, n=1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known[:40])}."
@@ -77,10 +90,13 @@ class Catalogue:
 
     def require_runnable(self, policy: Policy) -> None:
         self.require_labels(policy)
-        for spec in self.for_policy(policy):
-            if missing := [module for module in spec.requires if not find_spec(module)]:
-                message = (
-                    f"The policy {policy.name!r} needs the detector {spec.name!r}, which lacks"
-                )
-                advice = f" Install it with: {spec.install}" * bool(spec.install)
-                raise InvalidError("not_installed", f"{message} {', '.join(missing)}.{advice}")
+        needed = self.for_policy(policy)
+        lacking = [spec for spec in needed if not all(map(find_spec, spec.requires))]
+        unfetched = [spec for spec in needed if spec.download and not spec.files]
+        if names := [spec.name for spec in needed if spec in lacking or spec in unfetched]:
+            commands = list(dict.fromkeys(spec.install for spec in lacking if spec.install))
+            if unfetched:
+                commands.append(f"reelguard models add {' '.join(spec.name for spec in unfetched)}")
+            message = f"The policy {policy.name!r} needs what is not installed: {', '.join(names)}."
+            advice = f" Install it with: {' && '.join(commands)}" * bool(commands)
+            raise InvalidError("not_installed", message + advice)

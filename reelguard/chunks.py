@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from reelguard.evidence import Passage
 from reelguard.values import Box
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     Pixels = NDArray[np.uint8]
 
 SAMPLE_RATE = 16_000
-Need = Literal["frames", "ticks", "motion", "sound"]
+Need = Literal["frames", "ticks", "motion", "sound", "all_sound", "captions", "text"]
 
 
 class Place(NamedTuple):
@@ -106,7 +107,19 @@ class Sound:
 
 @dataclass(frozen=True)
 class SoundChunk:
+    """Some seconds of one sound track. Each track's chunks come in order."""
+
     sounds: Sequence[Sound]
+    track: int = 0
+    main: bool = True
+    """Whether this is the track that a player plays. Only `all_sound` gives the others."""
 
 
-Chunk = VideoChunk | SoundChunk
+@dataclass(frozen=True)
+class TextChunk:
+    """Caption cues as they are read, or for `text` all that the other detectors have read."""
+
+    passages: Sequence[Passage]
+
+
+Chunk = VideoChunk | SoundChunk | TextChunk

@@ -4,7 +4,7 @@ import gzip
 import json
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -19,9 +19,12 @@ FUSED = "fused"
 MAX_GAP = 1.05
 # A score this far under a threshold is rechecked too, since a closer view may raise it.
 RECHECK_MARGIN = 0.15
+DEFAULT_FLAG_AT = 0.7
 
 Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 TextSource = Literal["speech", "captions", "screen_text", "title"]
+TEXT_SOURCES: tuple[TextSource, ...] = get_args(TextSource)
+Source = Literal["picture"] | TextSource
 MotionSource = Literal["vectors", "flow", "both"]
 
 
@@ -35,6 +38,8 @@ class Media(Value):
     video_codec: str
     has_audio: bool
     video_tracks: int = 1
+    has_captions: bool | None = None
+    """Null in reports from before captions were read."""
 
 
 class Span(Value):
@@ -49,6 +54,8 @@ class Unreadable(Span):
 
     reason: Literal["truncated", "damaged", "missing", "undecodable"]
     detail: str
+    source: Source = "picture"
+    """Whose kind of track it is in. `speech` stands for all sound."""
 
 
 class Coverage(Value):
@@ -75,9 +82,12 @@ class Label(Value):
     """A label's thresholds, for rules that set none."""
 
     review_at: Threshold = 0.4
-    flag_at: Threshold = 0.7
+    flag_at: Threshold | None = DEFAULT_FLAG_AT
+    """With None, only a rule that sets its own `flag_at` flags it."""
     part_of: tuple[str, ...] = ()
     """Broader classes. A bundle that was trained on one of them may clear this label."""
+    languages: tuple[str, ...] = ()
+    """The only ones that it speaks for, as two-letter codes."""
 
 
 class Sampling(Value):
@@ -116,7 +126,7 @@ class Timed:
     end: Rounded
     detections: tuple[Detection, ...] = ()
     track: int = 0
-    """The video track, or 0 for what is in none."""
+    """Counted among the tracks of its own kind: video, sound or captions."""
     hidden: bool = False
 
 
@@ -137,6 +147,8 @@ class Passage(Timed):
     text: str
     source: TextSource
     box: Box | None = None
+    words: tuple[tuple[int, Rounded, Rounded], ...] = ()
+    """If they are timed: where each begins in `text`, and when it starts and ends."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -169,6 +181,8 @@ class ScanOptions(Value):
     every_frame: bool = False
     throughout: bool = False
     """Add frames all through a finding, so that any higher threshold finds its edges too."""
+    sources: tuple[TextSource, ...] = ()
+    """Where the policy checks the labels of a detector that needs text."""
 
     def needs_recheck(self, label: str, first_score: float) -> bool:
         return first_score >= self.thresholds.get(label, math.inf) - RECHECK_MARGIN - 1e-9
@@ -213,6 +227,12 @@ class ScoreFindings(_Findings):
 class TextFindings(_Findings):
     kind: Literal["text"] = "text"
     items: tuple[Passage, ...]
+    source: TextSource | None = None
+    """The one that it has read all of, if it reads one."""
+    needs_text: bool = False
+    """It judged other detectors' text, and its items are quotes from that."""
+    languages: tuple[str, ...] = ()
+    """Those that it heard, the most spoken first."""
 
 
 class MatchFindings(_Findings):
@@ -230,6 +250,8 @@ class Evidence(Value):
     format: Literal[4] = 4
     pipeline: int = PIPELINE_VERSION
     media: Media
+    coverage: Coverage
+    """Of the file itself, whichever detectors ran."""
     findings: tuple[Findings, ...] = ()
 
     def pack(self) -> list[bytes]:
@@ -243,7 +265,9 @@ class Evidence(Value):
         head, *rest = (json.loads(gzip.decompress(part)) for part in parts)
         earlier = head["format"] < 4
         findings = [_upgraded(head, each) for each in head["findings"]] if earlier else rest
-        return cls(pipeline=head["pipeline"], media=head["media"], findings=findings)
+        return cls(
+            **{key: head[key] for key in ("pipeline", "media", "coverage")}, findings=findings
+        )
 
 
 def _upgraded(head: dict[str, Any], findings: dict[str, Any]) -> dict[str, Any]:

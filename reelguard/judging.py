@@ -2,37 +2,48 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
 
+from reelguard.coverage import (
+    checked_labels,
+    read_text,
+    report_coverage,
+    rescan_reason,
+    used_findings,
+)
 from reelguard.evidence import (
     FUSED,
-    PIPELINE_VERSION,
     Evidence,
     Findings,
     Model,
-    PictureFindings,
-    ScanOptions,
     ScoreFindings,
+    Source,
     Span,
     Unreadable,
 )
 from reelguard.policy import Policy
-from reelguard.report import PolicyVersion, Reason, Report, ReportCoverage, Segment, Verdict
-from reelguard.segments import by_track, find_segments
+from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict
+from reelguard.segments import WORDS, find_segments, find_words
 from reelguard.values import clock_time
 
 # Of each kind. The report's segments and coverage list them all.
 MAX_REASONS = 20
+_TRACKS = {"speech": "sound", "captions": "caption"}
 
 
-def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) -> Report:
-    """`models` are those that the policy would run now, for evidence that may be older."""
-    used = _used(evidence, policy)
+def judge(
+    evidence: Evidence, policy: Policy, models: Collection[Model] = (), title: str = ""
+) -> Report:
+    """`models` are those that the policy would run now, for evidence that may be older.
+
+    `title` is the job's title and description.
+    """
+    used = used_findings(evidence, policy)
     segments = [segment for findings in used for segment in find_segments(findings, policy)]
-    segments.sort(key=lambda segment: (segment.hidden, segment.start, segment.track))
+    words = find_words(read_text(used, title), policy)
+    segments = sorted(segments + words, key=lambda each: (each.hidden, each.start, each.track))
     cleared = _cleared(segments, evidence, policy)
     segments = [segment for segment in segments if segment not in cleared]
-    coverage = _coverage(used or evidence.findings)
+    coverage = report_coverage(evidence, policy, title)
     reasons = [*_matches(segments), *map(_unread, coverage.unreadable[:MAX_REASONS])]
     reasons += map(_over_budget, coverage.over_budget[:MAX_REASONS])
     if why := rescan_reason(evidence, policy, models):
@@ -41,13 +52,14 @@ def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) ->
     verdict: Verdict = "review" if reasons else "safe"
     if any(segment.action == "flag" for segment in segments):
         verdict = "flagged"
+    has_lists = any(rule.word_lists for rule in policy.rules)
     bundles = [findings for findings in used if isinstance(findings, ScoreFindings)]
     return Report(
         verdict=verdict,
-        score=max((_highest(findings, policy) for findings in used), default=0),
+        score=max([bool(words), *(_highest(findings, policy) for findings in used)]),
         reasons=tuple(reasons),
-        checked=_checked(evidence, policy),
-        scores=_scores(used, policy),
+        checked=checked_labels(evidence, policy),
+        scores=_scores(used, policy) | ({WORDS: bool(words)} if has_lists else {}),
         motion_source=next((each.motion_source for each in bundles if each.motion_source), None),
         segments=tuple(segments),
         cleared=tuple(cleared),
@@ -58,68 +70,9 @@ def judge(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) ->
     )
 
 
-def rescan_reason(evidence: Evidence, policy: Policy, models: Collection[Model] = ()) -> str | None:
-    """Why this evidence is not enough for this policy, or None if it is."""
-    if evidence.pipeline != PIPELINE_VERSION:
-        return "the evidence is from another version of the pipeline"
-    if newer := set(models) - {findings.model for findings in evidence.findings}:
-        return f"{', '.join(sorted(model.name for model in newer))} has not seen it"
-    if unchecked := sorted(set(policy.labels) - set(_checked(evidence, policy))):
-        return f"no detector looked for {', '.join(unchecked)}"
-    return next(filter(None, (lacks(each, policy) for each in _used(evidence, policy))), None)
-
-
-def lacks(findings: Findings, policy: Policy) -> str | None:
-    """How the detector would have looked closer under this policy, or None if it wouldn't."""
-    had, needed = findings.options, policy.scan_options(findings.labels)
-    if needed.floor < had.floor:
-        return f"scores under {had.floor} were not recorded"
-    if not isinstance(findings, PictureFindings) or had == needed:
-        return None
-    if needed.every_frame and not had.every_frame:
-        return "this policy asks for every frame"
-    if findings.sampling.rechecks and _lacks_rechecks(findings, had, needed):
-        return "this policy asks for rechecks that were not made"
-    return None
-
-
 def bundle_score(evidence: Evidence) -> float | None:
     """The highest that a bundle gave any of its classes. None unless one scored the video."""
     return max((score for each in evidence.findings for _, score in _fused(each)), default=None)
-
-
-def _used(evidence: Evidence, policy: Policy) -> list[Findings]:
-    """Stored evidence may be from detectors that this policy wouldn't have run."""
-    labels = set(policy.labels)
-    return [f for f in evidence.findings if labels & f.labels.keys() or f.kind == "scores"]
-
-
-def _lacks_rechecks(findings: PictureFindings, had: ScanOptions, needed: ScanOptions) -> bool:
-    found = (d for seen in findings.items for d in seen.detections if d.first_score is None)
-    if any(
-        needed.needs_recheck(d.label, d.score) and not had.needs_recheck(d.label, d.score)
-        for d in found
-    ):
-        return True
-    dense_enough = had.edge_interval <= needed.edge_interval
-    return not had.every_frame and any(
-        needed.has_edge(*pair) and not (dense_enough and had.has_edge(*pair))
-        for track in by_track(findings.items)
-        for pair in pairwise(seen.detections for seen in track if not seen.at_edge)
-    )
-
-
-def _coverage(findings: Sequence[Findings]) -> ReportCoverage:
-    each = [part.coverage for part in findings]
-    return ReportCoverage(
-        examined=min(part.examined for part in each),
-        longest_gap=min(part.longest_gap for part in each),
-        frames_scored=sum(part.frames_scored for part in each),
-        unreadable=tuple(dict.fromkeys(x for part in each for x in part.unreadable)),
-        extra_looks=max(part.extra_looks for part in each),
-        over_budget=tuple(dict.fromkeys(x for part in each for x in part.over_budget)),
-        longest_gaps={f.detector: f.coverage.longest_gap for f in findings if f.kind == "pictures"},
-    )
 
 
 def _cleared(segments: list[Segment], evidence: Evidence, policy: Policy) -> dict[Segment, None]:
@@ -149,20 +102,17 @@ def _fused(findings: Findings) -> list[tuple[str, float]]:
     return [(s.label, s.score) for s in streams if s.stream == FUSED and s.score is not None]
 
 
-def _checked(evidence: Evidence, policy: Policy) -> tuple[str, ...]:
-    known = {label for findings in evidence.findings for label in findings.labels}
-    return tuple(label for label in policy.labels if label in known)
-
-
 def _highest(findings: Findings, policy: Policy) -> float:
-    labels = policy.labels
+    labels = policy.detected_labels
     found = [(d.label, d.score) for item in findings.items for d in item.detections]
     return max((x for label, x in (*found, *_fused(findings)) if label in labels), default=0)
 
 
 def _scores(used: Sequence[Findings], policy: Policy) -> dict[str, float | None]:
     scores: dict[str, float | None] = {
-        each.detector: _highest(each, policy) for each in used if each.kind != "scores"
+        each.detector: _highest(each, policy)
+        for each in used
+        if each.labels and each.kind != "scores"
     }
     for findings in (each for each in used if isinstance(each, ScoreFindings)):
         # A bundle that the policy doesn't act on still shows what it would have said.
@@ -178,11 +128,14 @@ def _matches(segments: list[Segment]) -> Iterator[Reason]:
     worst_first = sorted(segments, key=lambda segment: (segment.action != "flag", -segment.score))
     for segment in worst_first[:MAX_REASONS]:
         source = f" in the {segment.source.replace('_', ' ')}" * (segment.source != "picture")
-        yield Reason(code="rule_matched", message=f"{segment.label}{source} {_place(segment)}")
+        place = f" {_place(segment, segment.source)}" * (segment.source != "title")
+        yield Reason(code="rule_matched", message=f"{segment.label}{source}{place}")
 
 
 def _unread(part: Unreadable) -> Reason:
-    return Reason(code=part.reason, message=f"{part.reason} {_place(part)}: {part.detail}")
+    return Reason(
+        code=part.reason, message=f"{part.reason} {_place(part, part.source)}: {part.detail}"
+    )
 
 
 def _over_budget(part: Span) -> Reason:
@@ -190,10 +143,10 @@ def _over_budget(part: Span) -> Reason:
     return Reason(code="look_budget", message=message)
 
 
-def _place(part: Segment | Span) -> str:
+def _place(part: Segment | Span, source: Source = "picture") -> str:
     place = f"at {clock_time(part.start)}"
     if part.end > part.start:
         place = f"from {clock_time(part.start)} to {clock_time(math.ceil(part.end))}"
     if part.track:
-        place += f" of video track {part.track}"
+        place += f" of {_TRACKS.get(source, 'video')} track {part.track}"
     return f"{place} (hidden from playback)" if part.hidden else place

@@ -11,7 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from reelguard.chunks import SAMPLE_RATE, Chunk, Need, SampledFrame, SoundChunk, VideoChunk
+from reelguard.chunks import (
+    SAMPLE_RATE,
+    Chunk,
+    Need,
+    SampledFrame,
+    SoundChunk,
+    TextChunk,
+    VideoChunk,
+)
 from reelguard.evidence import (
     Detection,
     Kind,
@@ -23,8 +31,10 @@ from reelguard.evidence import (
     Sampling,
     ScanOptions,
     StreamScore,
+    TextSource,
 )
 from reelguard.settings import Settings
+from reelguard.words.running_text import running_texts
 
 if TYPE_CHECKING:
     from reelguard_worker.media.rendering.display import Pixels
@@ -35,6 +45,7 @@ __all__ = [
     "Detection",
     "Detector",
     "DetectorSpec",
+    "Download",
     "FrameDetector",
     "Label",
     "Match",
@@ -48,7 +59,9 @@ __all__ = [
     "SoundChunk",
     "StreamScore",
     "Summary",
+    "TextChunk",
     "VideoChunk",
+    "running_texts",
 ]
 
 
@@ -82,6 +95,20 @@ class Detector(Protocol):
         """Reads all of one video's chunks, and yields each result as soon as it is known."""
 
 
+@dataclass(frozen=True)
+class Download:
+    """A model that comes in no wheel, and that `reelguard models add` fetches and converts."""
+
+    repository: str
+    """On the Hugging Face hub."""
+    revision: str
+    """The commit that the detector was tested with."""
+    convert: Callable[[Path, Path], None]
+    """From the publisher's folder, writes the files that `build` needs into an empty one."""
+    sizes: str = ""
+    """The repository for another size, with {} in the place of its name."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class DetectorSpec:
     """All that the API needs to know of a detector, without loading it."""
@@ -95,6 +122,9 @@ class DetectorSpec:
     kind: Kind = "pictures"
     needs: tuple[Need, ...] = ("frames",)
     sampling: Sampling = field(default_factory=Sampling)
+    source: TextSource | None = None
+    """The text that it reads. It then runs under any rule that checks that source."""
+    download: Download | None = None
     requires: tuple[str, ...] = ()
     """Modules that it imports when it is built."""
     install: str = ""

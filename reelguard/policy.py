@@ -2,14 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
-from typing import Annotated, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import Annotated, NamedTuple, Self, cast
 
 from pydantic import ConfigDict, Field, model_validator
 
-from reelguard.evidence import Label, ScanOptions, Threshold
+from reelguard.evidence import TEXT_SOURCES, Label, ScanOptions, TextSource, Threshold
 from reelguard.report import Action
 from reelguard.values import Value
+from reelguard.words.lists import BUILT_IN_LISTS, BY_DIGEST, WordList, Words, built_in_list
 
 PolicyName = Annotated[str, Field(pattern=r"^\w[\w. -]{0,63}$")]
 
@@ -21,7 +22,16 @@ class Thresholds(NamedTuple):
 
 
 class Rule(Value):
-    labels: tuple[str, ...] = Field(min_length=1)
+    labels: tuple[str, ...] = ()
+    """Labels that detectors find."""
+    label: Annotated[str, Field(pattern=r"^\w[\w -]{0,63}$")] | None = None
+    """A name for the findings of `words`."""
+    words: Words = WordList()
+    """Whole words and phrases. A trailing * stands for any ending."""
+    exceptions: Words = WordList()
+    """Words and phrases within which the rule's own words don't count."""
+    sources: tuple[TextSource, ...] = Field(TEXT_SOURCES, min_length=1)
+    """The text that it is applied to."""
     review_at: Threshold | None = None
     """From this score a person should look. If left out, the label's own: usually 0.4."""
     flag_at: Threshold | None = None
@@ -30,16 +40,31 @@ class Rule(Value):
     """The most that this rule may do: with `review`, it never flags."""
 
     @model_validator(mode="after")
-    def _thresholds_agree(self) -> Self:
+    def _parts_fit(self) -> Self:
+        if bool(self.labels) == bool(self.words):
+            raise ValueError(
+                "a rule needs either labels or words" + ", not both" * bool(self.words)
+            )
+        if bool(self.label) != bool(self.words):
+            missing = 'a rule with words needs a label, as in label = "bullying"'
+            raise ValueError(missing if self.words else "label names a rule's words: use labels")
+        if self.exceptions and not self.word_lists:
+            raise ValueError("only a rule with words, or with a built-in list, takes exceptions")
         if self.flag_at and self.action == "review":
             raise ValueError('a rule with action "review" never flags, so it takes no flag_at')
         if self.flag_at and self.review_at and self.review_at > self.flag_at:
             raise ValueError(f"review_at ({self.review_at}) is above flag_at ({self.flag_at})")
         return self
 
+    @property
+    def word_lists(self) -> dict[str, WordList]:
+        """By label."""
+        built_in = {name: built_in_list(name) for name in self.labels if name in BUILT_IN_LISTS}
+        return {self.label: cast(WordList, self.words)} if self.label else built_in
+
     def thresholds(self, defaults: Label) -> Thresholds:
         review_at = self.review_at or min(defaults.review_at, self.flag_at or 1)
-        flag_at = max(self.flag_at or defaults.flag_at, review_at)
+        flag_at = max(self.flag_at or defaults.flag_at or math.inf, review_at)
         return Thresholds(review_at, flag_at if self.action == "flag" else math.inf)
 
 
@@ -68,22 +93,40 @@ class Policy(Value):
     @property
     def version(self) -> str:
         """A digest of the rules, so the same rules have the same version everywhere."""
-        rules = self.model_dump_json(exclude={"name", "description"}, exclude_defaults=True)
+        rules = self.model_dump_json(
+            exclude={"name", "description"}, exclude_defaults=True, context=BY_DIGEST
+        )
         return hashlib.sha256(rules.encode()).hexdigest()[:12]
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(sorted({label for rule in self.rules for label in rule.labels}))
+        return tuple(sorted({x for rule in self.rules for x in (*rule.labels, *rule.word_lists)}))
 
-    def thresholds(self, labels: Mapping[str, Label]) -> dict[str, Thresholds]:
+    @property
+    def detected_labels(self) -> tuple[str, ...]:
+        """Those that take a detector, and not a word list."""
+        return tuple(
+            sorted({x for rule in self.rules for x in rule.labels} - BUILT_IN_LISTS.keys())
+        )
+
+    def text_sources(self, text_labels: Iterable[str]) -> set[TextSource]:
+        """All that have to be read. `text_labels` are those of the detectors that need text."""
+        labels = set(text_labels)
+        rules = (rule for rule in self.rules if rule.word_lists or labels.intersection(rule.labels))
+        return {source for rule in rules for source in rule.sources}
+
+    def thresholds(
+        self, labels: Mapping[str, Label], source: TextSource | None = None
+    ) -> dict[str, Thresholds]:
         """The lowest that any rule has, for those of a detector's labels that are checked."""
-        found = {}
-        for name in (name for name in self.labels if name in labels):
-            each = [rule.thresholds(labels[name]) for rule in self.rules if name in rule.labels]
-            found[name] = Thresholds(*map(min, zip(*each, strict=True)))
+        found, rules = {}, [rule for rule in self.rules if not source or source in rule.sources]
+        for name in (name for name in self.detected_labels if name in labels):
+            if each := [rule.thresholds(labels[name]) for rule in rules if name in rule.labels]:
+                found[name] = Thresholds(*map(min, zip(*each, strict=True)))
         return found
 
     def scan_options(self, labels: Mapping[str, Label]) -> ScanOptions:
         lowest = {name: each.review_at for name, each in self.thresholds(labels).items()}
-        usual = ScanOptions(thresholds=lowest, every_frame=self.every_frame)
+        sources = tuple(source for source in TEXT_SOURCES if self.thresholds(labels, source))
+        usual = ScanOptions(thresholds=lowest, every_frame=self.every_frame, sources=sources)
         return usual.model_copy(update={"floor": min([usual.floor, *lowest.values()])})

@@ -4,11 +4,12 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from reelguard.evidence import Coverage, Media, Model, MotionSource, TextSource
+from reelguard.evidence import Coverage, Media, Model, MotionSource, Source
 from reelguard.values import Box, Rounded, Value
 
 Verdict = Literal["safe", "review", "flagged"]
 Action = Literal["review", "flag"]
+SourceState = Literal["examined", "absent", "not_checked", "unreadable"]
 
 
 class Reason(Value):
@@ -35,10 +36,10 @@ class Segment(Value):
     box: Box | None
     """At the peak: left, top, width and height, as fractions of the displayed picture."""
     track: int
-    """Which video track, counted from 0 in the file's order."""
+    """Which video, sound or caption track, counted from 0 among its kind."""
     hidden: bool
     """In the file, but not in its playback. Times then count from the start of the stored track."""
-    source: Literal["picture"] | TextSource = "picture"
+    source: Source = "picture"
     text: str | None = None
     """The words that were found."""
     matches: str | None = None
@@ -48,6 +49,12 @@ class Segment(Value):
 class ReportCoverage(Coverage):
     longest_gaps: dict[str, Rounded] = Field(default_factory=dict)
     """For each picture detector. A costly one may be given fewer frames than the others."""
+    sources: dict[Source, SourceState] = Field(default_factory=dict)
+    """What became of each part of the upload. `unreadable` means that some of it was."""
+    languages: tuple[str, ...] = ()
+    """Those that were heard, the most spoken first."""
+    unsupported_languages: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """For each label, the languages that were heard and that it can't speak for."""
 
 
 class PolicyVersion(Value):

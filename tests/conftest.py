@@ -124,3 +124,14 @@ def cluster(postgres, redis, s3):
             "lease_seconds": 5,
         }
     )
+
+
+@pytest.fixture(scope="session")
+def added_models(tmp_path_factory):
+    """The settings of a machine on which the real speech and threat models have been added."""
+    cache = Path.home() / ".cache" / "reelguard-tests"
+    run = reelguard(
+        "models", "add", "speech", "threats", env=os.environ | {"REELGUARD_CACHE_DIR": str(cache)}
+    )
+    assert run.returncode == 0, run.stderr
+    return {"cache_dir": cache}

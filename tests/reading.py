@@ -20,7 +20,7 @@ def read(path, needs=LOOKS, **settings):
         chunks = [chunk for chunk in everything if isinstance(chunk, VideoChunk)]
         return SimpleNamespace(
             media=video.seen.media,
-            unreadable=video.seen.coverage(needs.sound).unreadable,
+            unreadable=video.seen.coverage(needs).unreadable,
             chunks=chunks,
             looks=[look for chunk in chunks for look in chunk.frames],
             ticks=[tick for chunk in chunks for tick in chunk.ticks],

@@ -6,9 +6,9 @@ from itertools import islice
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from reelguard.coverage import lacks
 from reelguard.evidence import PIPELINE_VERSION, Evidence
 from reelguard.jobs.tables import EvidenceRow, FindingsRow, JobRow
-from reelguard.judging import lacks
 from reelguard.plugins import DetectorSpec
 from reelguard.policy import Policy
 
@@ -41,12 +41,13 @@ def reusable_evidence(
     stored = stored.where(EvidenceRow.tenant == tenant, EvidenceRow.sha256 == sha256)
     stored = stored.order_by(EvidenceRow.id.desc()).limit(MAX_CANDIDATES)
     found: list[Evidence] = []
-    for spec in specs:
+    # A detector that needs text also reads the job's title, which the bytes don't decide.
+    for spec in (spec for spec in specs if "text" not in spec.needs):
         own = stored.where(FindingsRow.detector == spec.name, FindingsRow.version == spec.version)
         candidates = map(Evidence.unpack, session.execute(own).all())
         found += islice((each for each in candidates if _serves(each, spec, policy)), 1)
     findings = tuple(each.findings[0] for each in found)
-    return Evidence(media=found[0].media, findings=findings) if found else None
+    return found[0].model_copy(update={"findings": findings}) if found else None
 
 
 def _serves(evidence: Evidence, spec: DetectorSpec, policy: Policy) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from reelguard.coverage import rescan_reason
 from reelguard.db.database import Database
 from reelguard.errors import ConflictError, NotFoundError
 from reelguard.evidence import Evidence, Model
@@ -22,7 +23,7 @@ from reelguard.jobs.transitions import (
     start_over,
 )
 from reelguard.jobs.videos import forget_job, lock_with_copies
-from reelguard.judging import judge, rescan_reason
+from reelguard.judging import judge
 from reelguard.outbound.urls import redact_url
 from reelguard.policy import Policy
 from reelguard.report import Report

@@ -71,7 +71,19 @@ class Classifier(_Manifest):
     std: tuple[float, ...]
 
 
-Manifest = Bundle | Classifier
+class Downloaded(_Manifest):
+    """An installed detector's model, which `reelguard models add` has converted."""
+
+    kind: Literal["download"]
+    detector: str
+    repository: str | None
+    """None if it came from a folder."""
+    revision: str | None
+    originals: dict[str, str]
+    """The SHA-256 of each of the publisher's files."""
+
+
+Manifest = Bundle | Classifier | Downloaded
 
 
 def digest_of(path: Path) -> str:
@@ -107,9 +119,21 @@ def _invalid(folder: Path, why: str) -> InvalidError:
     return InvalidError("invalid_model", f"{folder} is not a usable model: {why}.")
 
 
+def downloads_folder(settings: Settings) -> Path:
+    return settings.cache_dir / "models"
+
+
+def model_folders(settings: Settings) -> list[Path]:
+    """The downloaded ones on this machine, and those that `settings.models` names."""
+    downloaded = (
+        path.parent for path in sorted(downloads_folder(settings).glob(f"[!.]*/{MANIFEST}"))
+    )
+    return [*downloaded, *map(Path, settings.models)]
+
+
 def catalogue_of_folders(settings: Settings) -> Catalogue:
-    """With no database: the models are the folders that `settings.models` names."""
-    manifests = [read_manifest(Path(folder)) for folder in settings.models]
+    """With no database: the models are those in `model_folders`."""
+    manifests = map(read_manifest, model_folders(settings))
     catalogue = Catalogue.of(settings.disabled_detectors, manifests)
     catalogue.require_usable()
     return catalogue

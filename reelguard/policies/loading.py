@@ -12,7 +12,7 @@ from reelguard.errors import InvalidError, describe
 from reelguard.files.toml import parse_toml, read_named_file
 from reelguard.policy import Policy
 
-BUILT_IN = ("default", "strict", "anatomy")
+BUILT_IN = ("default", "strict", "anatomy", "school")
 
 
 def parse_policy(toml: bytes) -> Policy:

@@ -30,6 +30,7 @@ from reelguard.tenants.tables import TenantRow
 @dataclass(frozen=True)
 class Examination:
     policy: Policy
+    title: str
     specs: list[DetectorSpec]
     earlier: Evidence | None
     """From those of the detectors that needn't run again."""
@@ -56,9 +57,9 @@ def begin_examination(queue: Queue, lease: Lease) -> Examination:
             session.execute(delete(JobModelRow).filter_by(job_id=job.id))
             tags = {tag for spec in specs for tag in (spec.model.name, spec.version)}
             session.add_all(JobModelRow(job_id=job.id, tenant=job.tenant, tag=tag) for tag in tags)
-        video = job.tenant, str(job.sha256)
+        title, video = "", (job.tenant, str(job.sha256))
     with queue.database.reading() as session:
-        return Examination(policy, specs, reusable_evidence(session, *video, specs, policy))
+        return Examination(policy, title, specs, reusable_evidence(session, *video, specs, policy))
 
 
 def finish_job(

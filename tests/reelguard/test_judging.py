@@ -53,7 +53,7 @@ def evidence(scores, label=LABEL, examined_for=DEFAULT, unreadable=()):
         items=observations,
     )
     media = Media(duration=len(scores), has_audio=False, **media)
-    return Evidence(media=media, findings=[findings])
+    return Evidence(media=media, coverage=findings.coverage, findings=[findings])
 
 
 def codes(report):

@@ -65,6 +65,28 @@ def revoke_key(
         Keys(database, tenant).revoke(key_id, force)
 
 
+@models.command("add")
+def add_models(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="speech or threats.")],
+    origin: Annotated[
+        str | None,
+        typer.Option("--from", help="A size such as small, a name on the hub, or a folder."),
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Fetch and convert detectors' models, for `scan` and for the service."""
+    from reelguard_app.cli.downloads import add_model, downloadable
+
+    with usage_errors():
+        settings, specs = load_settings(data_dir=data_dir), downloadable()
+        if unknown := [name for name in names if name not in specs]:
+            raise typer.BadParameter(f"there is no {unknown[0]!r}. Use: {', '.join(specs)}")
+        if origin and len(names) > 1:
+            raise typer.BadParameter("it is for one model at a time", param_hint="--from")
+        for name in names:
+            print(f"{name} is in {add_model(specs[name], origin, settings)}")
+
+
 @models.command("activate")
 def activate_models(
     names: Annotated[list[str], typer.Argument(metavar="MODEL...", help="As for --model.")],

@@ -9,8 +9,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
+from reelguard.coverage import rescan_reason
 from reelguard.evidence import Detection, Sampling
-from reelguard.judging import rescan_reason
 from reelguard.policies.loading import load_policy
 from tests.disguises import behind_lines, handwriting, page_of
 from tests.footage import HEIGHT, WIDTH, film, photograph, portrait, scene

@@ -10,7 +10,12 @@ from threading import Lock
 from reelguard.errors import DetectorError, InvalidError, ReelguardError, UnavailableError
 from reelguard.evidence import Model
 from reelguard.installation import Installation
-from reelguard.models.schemas import catalogue_of_folders, read_manifest, require_whole
+from reelguard.models.schemas import (
+    catalogue_of_folders,
+    model_folders,
+    read_manifest,
+    require_whole,
+)
 from reelguard.models.service import local_copy
 from reelguard.plugins import DetectorSpec
 from reelguard.policy import Policy
@@ -46,7 +51,7 @@ class LoadedDetector:
 def load_detectors(settings: Settings, policy: Policy) -> list[LoadedDetector]:
     """Those that the policy needs, with no database: `settings.models` are folders."""
     require_gpu_decoder(settings)
-    folders = {read_manifest(folder).model: folder for folder in map(Path, settings.models)}
+    folders = {read_manifest(folder).model: folder for folder in model_folders(settings)}
     return [
         LoadedDetector(spec, settings, folders.get(spec.model, Path()), lambda: None)
         for spec in catalogue_of_folders(settings).for_policy(policy)

@@ -12,8 +12,8 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
-from reelguard.chunks import Chunk, SoundChunk, VideoChunk
-from reelguard.errors import DetectorError, ReelguardError
+from reelguard.chunks import Chunk, SoundChunk, TextChunk, VideoChunk
+from reelguard.errors import DetectorError, ReelguardError, UnreadableError
 from reelguard.evidence import (
     Coverage,
     Detection,
@@ -33,6 +33,8 @@ from reelguard_worker.runtimes.network import NonFiniteError
 
 # Chunks that may wait for a detector. A second of sound takes a fiftieth of a frame's memory.
 WAITING_FRAMES, WAITING_SOUND = 1, 600
+# For each source. Twelve hours of fast speech have about a million.
+MAX_CHARACTERS = 5_000_000
 _FINDINGS: TypeAdapter[Findings] = TypeAdapter(Findings)
 _ITEMS = {"pictures": Observation, "scores": Observation, "text": Passage, "matches": Match}
 
@@ -47,7 +49,8 @@ class DetectorRun:
     ) -> None:
         self._loaded, self._spec, self._options = loaded, loaded.spec, options
         self._keep_alive, self._on_result = keep_alive, on_result
-        self._takes_video = bool(set(self._spec.needs) - {"sound"})
+        needs = set(self._spec.needs)
+        self._takes_video = not needs.isdisjoint(("frames", "ticks"))
         self._inbox: Queue[Chunk | None] = Queue(
             WAITING_FRAMES if self._takes_video else WAITING_SOUND
         )
@@ -56,9 +59,7 @@ class DetectorRun:
 
     def send(self, chunk: Chunk | None) -> None:
         """None ends the video. Raises whatever the detector has raised."""
-        if isinstance(chunk, VideoChunk) and not self._takes_video:
-            return
-        if isinstance(chunk, SoundChunk) and "sound" not in self._spec.needs:
+        if chunk and not self._takes(chunk):
             return
         while not self._running.done():
             with suppress(Full):
@@ -97,14 +98,29 @@ class DetectorRun:
         }
         if spec.kind == "scores":
             fields["streams"] = [x for x in results if isinstance(x, StreamScore)]
+        if spec.kind == "text":
+            fields |= {"source": spec.source, "needs_text": "text" in spec.needs}
         return _FINDINGS.validate_python({**summary.details, **fields})
 
+    def _takes(self, chunk: Chunk) -> bool:
+        needs = self._spec.needs
+        if isinstance(chunk, SoundChunk):
+            return "all_sound" in needs or (chunk.main and "sound" in needs)
+        is_text = isinstance(chunk, TextChunk)
+        return "captions" in needs or "text" in needs if is_text else self._takes_video
+
     def _run(self) -> list[Result]:
-        spec, results = self._spec, []
+        spec, results, characters = self._spec, [], 0
         try:
             for result in self._results():
                 self._require_valid(result)
                 results.append(result)
+                characters += len(result.text) if isinstance(result, Passage) else 0
+                if characters > MAX_CHARACTERS:
+                    message = (
+                        f"The file has more text than the limit of {MAX_CHARACTERS:,} characters."
+                    )
+                    raise UnreadableError("too_much_text", message)
                 self._on_result(spec, result)
                 self._step()
         except NonFiniteError:

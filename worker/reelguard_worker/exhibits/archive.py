@@ -5,7 +5,7 @@ from io import BytesIO
 from itertools import product
 from zipfile import ZipFile
 
-from reelguard.chunks import SampledFrame, Sound, SoundChunk
+from reelguard.chunks import SampledFrame, Sound, SoundChunk, VideoChunk
 from reelguard.report import Report, Segment
 from reelguard.reviews.exhibits import INDEX, member_name
 from reelguard.reviews.schemas import Exhibit, ExhibitList
@@ -82,7 +82,7 @@ def _film(video: Video, takes: list[_Take]) -> dict[int, Sound]:
     for chunk in video.chunks(needs):
         if isinstance(chunk, SoundChunk):
             sounds |= {sound.second: sound for sound in chunk.sounds if sound.second in heard}
-            continue
-        for look, take in product(chunk.frames, takes):
-            take.add(chunk.track, look)
+        elif isinstance(chunk, VideoChunk):
+            for look, take in product(chunk.frames, takes):
+                take.add(chunk.track, look)
     return sounds

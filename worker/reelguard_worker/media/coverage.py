@@ -10,6 +10,7 @@ from reelguard.settings import Settings
 from reelguard_worker.media.audio import AudioDecoder
 from reelguard_worker.media.decoding.reader import DecodedChunk
 from reelguard_worker.media.packets.track import Loss, Track, playback_end
+from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.sources.embedded import WholeFile
 
 RAGGED = 1.0
@@ -74,12 +75,12 @@ class CoverageTracker:
             video_tracks=sum(t.clock.packets > 0 and not t.cover for t in self._file.tracks),
         )
 
-    def coverage(self, with_sound: bool) -> Coverage:
+    def coverage(self, needs: Needs) -> Coverage:
         """Sound that can't be decoded counts only for a detector that listens to it."""
         file, main = self._file, None if self._source.still else self.main_track
         tracks = [self._of(track.number) for track in file.tracks if track not in file.optional]
         unreadable = [part for track in tracks for part in track.unreadable]
-        unreadable += self._unheard if with_sound else ()
+        unreadable += self._unheard if needs.sound else ()
         # Listed only for a file with no damage, since damage leaves bytes unread too.
         unexamined = (
             Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)

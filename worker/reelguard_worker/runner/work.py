@@ -13,9 +13,8 @@ from reelguard.installation import Installation
 from reelguard.jobs.retention import delete_unkept_upload
 from reelguard.jobs.service import Jobs
 from reelguard.judging import bundle_score, judge
-from reelguard.policy import Policy
 from reelguard.queue.attempts import attempt, logger_for, retry_outages
-from reelguard.queue.results import begin_examination, finish_job, finish_task
+from reelguard.queue.results import Examination, begin_examination, finish_job, finish_task
 from reelguard.queue.service import Lease, LeaseLostError, Queue
 from reelguard.reviews.schemas import TrialResult
 from reelguard.storage.store import copy_in
@@ -46,9 +45,9 @@ class Runner:
 
     def _job(self, lease: Lease, watchdog: Watchdog) -> str:
         stages = {"queue": lease.waited}
-        evidence, policy = self._examine(lease, watchdog, stages)
+        evidence, todo = self._examine(lease, watchdog, stages)
         with _timing(stages, "judge"):
-            report = judge(evidence, policy)
+            report = judge(evidence, todo.policy, title=todo.title)
         finish = partial(finish_job, self.queue, lease, evidence, report, stages)
         job = retry_outages(finish, watchdog.keep_alive)
         delete_unkept_upload(self.installation, lease.tenant, job)
@@ -56,8 +55,11 @@ class Runner:
 
     def _trial(self, lease: Lease, watchdog: Watchdog) -> str:
         stages: dict[str, float] = {}
-        evidence, policy = self._examine(lease, watchdog, stages)
-        result = TrialResult(verdict=judge(evidence, policy).verdict, score=bundle_score(evidence))
+        evidence, todo = self._examine(lease, watchdog, stages)
+        result = TrialResult(
+            verdict=judge(evidence, todo.policy, title=todo.title).verdict,
+            score=bundle_score(evidence),
+        )
         finish_task(self.queue, lease, result.model_dump(), evidence if stages else None)
         return result.verdict
 
@@ -79,18 +81,18 @@ class Runner:
 
     def _examine(
         self, lease: Lease, watchdog: Watchdog, stages: dict[str, float]
-    ) -> tuple[Evidence, Policy]:
+    ) -> tuple[Evidence, Examination]:
         """Runs only the detectors that have no usable findings on these bytes."""
         todo = begin_examination(self.queue, lease)
-        parts = [todo.earlier] if todo.earlier else []
-        have = {findings.model for part in parts for findings in part.findings}
-        if missing := [spec for spec in todo.specs if spec.model not in have]:
+        evidence, options_of = todo.earlier, todo.policy.scan_options
+        have = [findings.model for findings in evidence.findings] if evidence else []
+        if (missing := [spec for spec in todo.specs if spec.model not in have]) or not evidence:
             detectors = self.detectors.take(missing, watchdog.keep_alive)
             with _timing(stages, "examine"), self._open_upload(lease, watchdog) as video:
-                parts.append(examine(video, detectors, todo.policy.scan_options))
-        found = {findings.model: findings for part in parts for findings in part.findings}
-        in_order = tuple(found[spec.model] for spec in todo.specs)
-        return Evidence(media=parts[-1].media, findings=in_order), todo.policy
+                evidence = examine(video, detectors, options_of, evidence, todo.title)
+        found = {findings.model: findings for findings in evidence.findings}
+        in_order = {"findings": tuple(found[spec.model] for spec in todo.specs)}
+        return evidence.model_copy(update=in_order), todo
 
     @contextmanager
     def _open_upload(self, lease: Lease, watchdog: Watchdog) -> Iterator[Video]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from reelguard.chunks import SoundChunk
+from reelguard.chunks import VideoChunk
 from reelguard.errors import ReelguardError, UnreadableError
 from reelguard.files.folders import writing
 from reelguard.models.recipe import Geometry, Input, Recipe
@@ -116,7 +116,7 @@ def _decode(path: Path, digest: str, wanted: Wanted, shop: TrainingContext) -> F
         }
         for chunk in video.chunks(needs):
             fingerprinter.watch(chunk)
-            is_main = isinstance(chunk, SoundChunk) or chunk.main
+            is_main = not isinstance(chunk, VideoChunk) or chunk.main
             for geometry, preparer in preparers.items() if is_main else ():
                 for item in preparer.prepare(chunk):
                     writers[geometry, item.kind].add(item)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reelguard.errors import InvalidError, ReelguardError
-from reelguard.evidence import MAX_GAP, Evidence, Label, ScanOptions
+from reelguard.evidence import DEFAULT_FLAG_AT, MAX_GAP, Evidence, Label, ScanOptions
 from reelguard.models.schemas import SAFE
 from reelguard.policy import Policy, Rule
 from reelguard.segments import find_segments
@@ -114,7 +114,7 @@ class Tuner:
 
 def tuned_policy(base: Policy, name: str, sweep: Sweep, chosen: Point) -> Policy:
     """It flags only from a score that no safe video reached. The other labels stay as they were."""
-    first, least = base.rules[0], max(chosen.threshold, Label().flag_at)
+    first, least = base.rules[0], max(chosen.threshold, DEFAULT_FLAG_AT)
     clean = (p.threshold for p in sweep.points if p.threshold >= least and not p.false_alarms)
     flag_at = next(clean, None) if first.action == "flag" else None
     action = {"flag_at": flag_at} if flag_at else {"action": "review"}

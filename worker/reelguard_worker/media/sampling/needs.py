@@ -62,7 +62,7 @@ class Needs:
             sizes=frozenset([sampling.size] * frames),
             ticks=frozenset([TickView(sampling.size, sampling.cover)] * ("ticks" in needs)),
             motion="motion" in needs,
-            sound="sound" in needs,
+            sound="sound" in needs or "all_sound" in needs,
             min_interval=min(intervals, default=math.inf),
             every_frame=frames and bool(options and options.every_frame),
             exact=sampling.exact,
@@ -76,10 +76,10 @@ class Needs:
             frozenset().union(*(need.ticks for need in needs)),
             any(need.motion for need in needs),
             any(need.sound for need in needs),
-            min(need.min_interval for need in needs),
+            min((need.min_interval for need in needs), default=math.inf),
             any(need.every_frame for need in needs),
             any(need.exact for need in needs),
-            max(need.frame_rate for need in needs),
+            max((need.frame_rate for need in needs), default=1),
         )
 
     @property

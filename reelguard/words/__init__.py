@@ -1,0 +1,1 @@
+"""Word lists, and the timed text in which they are looked for."""

@@ -1,0 +1,36 @@
+"""Whisper, behind a voice detector: the words of every sound track, and when each is said."""
+
+from pathlib import Path
+
+from reelguard.plugins import Detector, DetectorSpec, Download, Label, Sampling, Settings
+
+
+def _build(settings: Settings, folder: Path) -> Detector:
+    from reelguard_worker.detectors.speech.detector import SpeechDetector
+
+    return SpeechDetector(folder, settings)
+
+
+def _convert(source: Path, target: Path) -> None:
+    from reelguard_worker.detectors.speech.conversion import convert
+
+    convert(source, target)
+
+
+SPEC = DetectorSpec(
+    name="speech",
+    version="1",
+    build=_build,
+    kind="text",
+    labels={},
+    needs=("all_sound",),
+    source="speech",
+    download=Download(
+        "openai/whisper-base",
+        "e37978b90ca9030d5170a5c07aadb050351a65bb",
+        _convert,
+        sizes="openai/whisper-{}",
+    ),
+    requires=("faster_whisper",),
+    install="make models",
+)

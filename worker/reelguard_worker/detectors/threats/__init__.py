@@ -1,0 +1,30 @@
+"""A text classifier that finds threats of violence, in English."""
+
+from pathlib import Path
+
+from reelguard.plugins import Detector, DetectorSpec, Download, Label, Sampling, Settings
+
+
+def _build(settings: Settings, folder: Path) -> Detector:
+    from reelguard_worker.detectors.threats.detector import ThreatDetector
+
+    return ThreatDetector(folder, settings)
+
+
+def _convert(source: Path, target: Path) -> None:
+    from reelguard_worker.detectors.threats.conversion import convert
+
+    convert(source, target)
+
+
+SPEC = DetectorSpec(
+    name="threats",
+    version="1",
+    build=_build,
+    kind="text",
+    labels={"threat": Label(flag_at=None, languages=("en",))},
+    needs=("text",),
+    download=Download("unitary/toxic-bert", "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94", _convert),
+    requires=("tokenizers",),
+    install="make models",
+)
