@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reelguard.plugins import Detector, DetectorSpec, Download, Label, Sampling, Settings
+from reelguard.plugins import Detector, DetectorSpec, Sampling, Settings
 
 
 def _build(settings: Settings, folder: Path) -> Detector:
@@ -13,10 +13,14 @@ def _build(settings: Settings, folder: Path) -> Detector:
 
 SPEC = DetectorSpec(
     name="screen_text",
-    version="1",
+    model_name="pp-ocrv6-small",
+    # The start of each network's SHA-256.
+    version="090f04ab-6f327246",
     build=_build,
     kind="text",
     labels={},
     source="screen_text",
-    sampling=Sampling(size=640),
+    sampling=Sampling(size=1280),
+    requires=("rapidocr",),
+    install="pip install rapidocr==3.10.0",
 )
