@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
-from reelguard.plugins import Detector, DetectorSpec, Download, Label, Sampling, Settings
+from reelguard.plugins import Detector, DetectorSpec, Download, Label, Settings
+
+# Of the model's six outputs, the only one that is used. The others hold ordinary teaching.
+THREAT_OUTPUT = 3
 
 
 def _build(settings: Settings, folder: Path) -> Detector:
@@ -22,7 +25,7 @@ SPEC = DetectorSpec(
     version="1",
     build=_build,
     kind="text",
-    labels={"threat": Label(flag_at=None, languages=("en",))},
+    labels={"threat": Label(review_at=0.65, flag_at=None, languages=("en",))},
     needs=("text",),
     download=Download("unitary/toxic-bert", "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94", _convert),
     requires=("tokenizers",),

@@ -10,6 +10,8 @@ import onnx
 import torch
 from transformers import AutoTokenizer, BertForSequenceClassification
 
+from reelguard_worker.detectors.threats import THREAT_OUTPUT
+
 
 class _Scores(torch.nn.Module):
     """Takes texts of one length, so it needs no padding or mask."""
@@ -28,8 +30,8 @@ def convert(source: Path, target: Path) -> None:
     model = BertForSequenceClassification.from_pretrained(
         source, local_files_only=True, use_safetensors=True, attn_implementation="eager"
     )
-    if "threat" not in model.config.label2id:
-        raise ValueError("It has no output named threat.")
+    if (model.config.id2label or {}).get(THREAT_OUTPUT) != "threat":
+        raise ValueError("Its outputs are not those of toxic-bert.")
     tokenizer: Any = AutoTokenizer.from_pretrained(source, local_files_only=True)
     tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
     exported: Any = BytesIO()

@@ -1,8 +1,11 @@
 """Scores each sentence of the text that the other detectors have read."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,22 +21,120 @@ from reelguard.plugins import (
     TextChunk,
     running_texts,
 )
+from reelguard.words.running_text import RunningText
+from reelguard_worker.detectors.threats import THREAT_OUTPUT
 from reelguard_worker.runtimes.cpu import CpuNetwork
 
-_SENTENCE = re.compile(r"[^\s.!?]+(?:\s+[^\s.!?]+){0,23}[.!?]*")
+# A few harmless words can take a threat's score from 0.7 to under 0.1. So a long sentence is
+# judged in overlapping excerpts, and one with any trace of a threat is judged again in parts.
+EXCERPT_WORDS, EXCERPT_STEP = 12, 4
+RECHECK_FROM, RECHECK_WORDS = 0.02, (6, 9)
+# Excerpts in one step, and texts in one run of the network.
+MAX_EXCERPTS, MAX_BATCH = 256, 16
+# The network's own limit. Twelve words of English never reach it.
+MAX_TOKENS = 512
+
+_WORD = re.compile(r"\w[^\s.,;:!?…]{0,39}[.,;:!?…]?")
+_SENTENCE_END = re.compile(r"[.!?…][\"'”\u2019)]*\s")
+_PERSONAL = re.compile(r"\b(i|me|my|we|us|our|yourself)\b")
+
+
+@dataclass(frozen=True)
+class _Excerpt:
+    text: RunningText
+    words: Sequence[re.Match[str]]
+
+    @property
+    def whole(self) -> str:
+        return _plain(self.words)
+
+    @property
+    def parts(self) -> list[str]:
+        return [_plain(part) for size in RECHECK_WORDS for part in _slices(self.words, size, 1)]
 
 
 class ThreatDetector:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
         self._network = CpuNetwork(folder / "model.onnx", settings.precision)
 
     def examine(self, chunks: Iterator[Chunk], options: ScanOptions) -> Iterator[Result]:
         passages = [x for chunk in chunks if isinstance(chunk, TextChunk) for x in chunk.passages]
-        for text in running_texts(passages):
-            for sentence in _SENTENCE.finditer(text.text):
-                tokens = np.array([self._tokenizer.encode(sentence[0]).ids[:512]])
-                score = float(1 / (1 + np.exp(-self._network.run(tokens)[0][0, 3])))
-                found = (Detection(label="threat", score=score),)
-                quote = replace(text.quote(*sentence.span()), detections=found)
-                yield quote if score >= options.floor else Summary()
+        excerpts = (
+            _Excerpt(text, words)
+            for text in running_texts(passages)
+            for sentence in _sentences(text.text)
+            for words in _slices(sentence, EXCERPT_WORDS, EXCERPT_STEP)
+        )
+        scores: dict[str, float] = {}
+        hits: list[tuple[float, float, _Excerpt]] = []
+        while group := list(islice(excerpts, MAX_EXCERPTS)):
+            yield from self._score((x.whole for x in group), scores)
+            suspects = [x for x in group if scores[x.whole] >= min(RECHECK_FROM, options.floor)]
+            yield from self._score((part for x in suspects for part in x.parts), scores)
+            for excerpt in suspects:
+                score = max(_weighted(x, scores[x]) for x in (excerpt.whole, *excerpt.parts))
+                if score >= options.floor:
+                    hits.append((score, scores[excerpt.whole], excerpt))
+            yield Summary()
+        yield from _strongest(hits)
+
+    def _score(self, texts: Iterable[str], scores: dict[str, float]) -> Iterator[Summary]:
+        """Adds the texts that `scores` lacks. It yields after each run, to show progress."""
+        by_length: dict[int, dict[str, list[int]]] = defaultdict(dict)
+        for text in texts:
+            if not re.search("[a-z]", text):
+                scores[text] = 0
+            elif text not in scores:
+                tokens = self._tokenizer.encode(text).ids
+                by_length[len(tokens)][text] = tokens
+        for alike in map(iter, map(dict.items, by_length.values())):
+            while batch := dict(islice(alike, MAX_BATCH)):
+                logits = self._network.run(np.array([*batch.values()]))[0][:, THREAT_OUTPUT]
+                scores.update(zip(batch, (1 / (1 + np.exp(-logits))).tolist(), strict=True))
+                yield Summary()
+
+
+def _sentences(text: str) -> Iterator[list[re.Match[str]]]:
+    """The words of each. One of a single word joins the next, as in "I. Will. Do it."."""
+    words: list[re.Match[str]] = []
+    start = 0
+    for end in (*(stop.end() for stop in _SENTENCE_END.finditer(text)), len(text)):
+        words += (more := list(_WORD.finditer(text, start, end)))
+        if words and (len(more) > 1 or end == len(text)):
+            yield words
+            words = []
+        start = end
+
+
+def _slices(
+    words: Sequence[re.Match[str]], size: int, step: int
+) -> Iterator[Sequence[re.Match[str]]]:
+    last = max(len(words) - size, 0)
+    return (words[start : start + size] for start in (*range(0, last, step), last))
+
+
+def _plain(words: Sequence[re.Match[str]]) -> str:
+    text = unicodedata.normalize("NFKC", " ".join(word[0] for word in words))
+    return text.lower().replace("\u2019", "'")
+
+
+def _weighted(text: str, score: float) -> float:
+    """The network scores "Hamlet will kill his uncle" nearly as high as "I will kill you".
+
+    So a text counts for less unless it has the speaker in it, or tells the listener what to do to
+    themselves.
+    """
+    return score if _PERSONAL.search(text) else score**2
+
+
+def _strongest(hits: list[tuple[float, float, _Excerpt]]) -> Iterator[Result]:
+    """Of excerpts that overlap, only the one with the highest score is quoted."""
+    quoted: set[re.Match[str]] = set()
+    for score, _, excerpt in sorted(hits, key=lambda hit: hit[:2], reverse=True):
+        if quoted.isdisjoint(excerpt.words):
+            quoted.update(excerpt.words)
+            quote = excerpt.text.quote(excerpt.words[0].start(), excerpt.words[-1].end())
+            yield replace(quote, detections=(Detection(label="threat", score=score),))
