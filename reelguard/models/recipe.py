@@ -49,9 +49,9 @@ class Stream(Value):
     """Narrows VGGish, which must then be trained from scratch."""
     pretrained: bool = True
     tuning: Schedule | None = None
-    """For pretrained weights. With none, they stay frozen."""
+    """How pretrained weights are fine-tuned. With none, they stay frozen."""
     scratch: Schedule = Schedule(power=1, weight_decay=0.01)
-    """For random weights."""
+    """How the backbone is trained when it is not pretrained."""
     mix_flow: bool = False
     """Train on vectors and optical flow at random, so that one network serves every codec."""
     augment: bool = False
@@ -63,9 +63,8 @@ class Stream(Value):
     def _parts_fit(self) -> Self:
         known = ("googlenet", "inception_v3", "alexnet", "vgg16", "vggish")
         if self.backbone not in known and not self.backbone.startswith("timm/"):
-            raise ValueError(
-                f"the backbone {self.backbone!r} is not {', '.join(known)} or timm/NAME"
-            )
+            choices = f"{', '.join(known)} or timm/NAME"
+            raise ValueError(f"the backbone {self.backbone!r} is not {choices}")
         if (self.input == "sound") != (self.backbone == "vggish"):
             raise ValueError("sound goes with the vggish backbone, and vggish with sound")
         if self.width != 1 and self.backbone != "vggish":
@@ -78,12 +77,12 @@ class Stream(Value):
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        """What it is trained on. It is served the first."""
+        """The kinds of input that it is trained on. In serving it gets the first."""
         return (self.input, "flow") if self.mix_flow else (self.input,)
 
 
 class Geometry(Value):
-    """All that decides what a network is shown."""
+    """How pictures and motion are prepared for a network."""
 
     size: int = Field(224, ge=32, le=1024)
     framing: Literal["letterbox", "crop"] = "letterbox"
@@ -102,7 +101,7 @@ class Head(Value):
     """An LSTM pools its scores: top, mean or last. Other heads pool their input first."""
     top: int = Field(3, ge=1)
     units: tuple[Annotated[int, Field(ge=1)], ...] = Field((10, 10), min_length=1)
-    """Of each layer of an LSTM or MLP."""
+    """The size of each layer of an LSTM or MLP."""
     dropout: float = Field(0, ge=0, lt=1)
     drop_streams: float = Field(0, ge=0, lt=1)
     splice: float = Field(0, ge=0, le=0.9)
@@ -176,9 +175,8 @@ def load_recipe(
     try:
         return Recipe.model_validate(document)
     except ValidationError as error:
-        raise InvalidError(
-            "invalid_recipe", f"{name_or_file}: {describe(error.errors())}"
-        ) from None
+        message = f"{name_or_file}: {describe(error.errors())}"
+        raise InvalidError("invalid_recipe", message) from None
 
 
 def _read(name_or_file: str) -> dict[str, Any]:

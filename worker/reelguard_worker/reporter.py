@@ -1,4 +1,4 @@
-"""What tells a person how long work is going."""
+"""The interface through which long work shows its progress."""
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager

@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may. That is settled before a byte of the body is read."""
+"""Authenticates the caller and checks their role, before the request's body is read."""
 
 import hashlib
 from collections.abc import Callable, Coroutine
@@ -28,11 +28,11 @@ from reelguard_app.api.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
 
-Part = TypeVar("Part", bound=TenantService)
+Scoped = TypeVar("Part", bound=TenantService)
 
 
 def open_to(*roles: Role) -> dict[str, Any]:
-    """For a route's `openapi_extra`. A route without it is for admins alone."""
+    """A route's `openapi_extra`, naming the roles that may call it. The default is admin."""
     return {"x-roles": [*roles, "admin"]}
 
 
@@ -44,8 +44,9 @@ class Caller:
     service: Service
     key: Key
 
-    def ledger(self, part: type[Part]) -> Part:
-        return part(self.service.database, self.key.tenant, self._actor)
+    def scoped(self, kind: type[Scoped]) -> Scoped:
+        """A service that sees only this caller's tenant, and audits changes in their name."""
+        return kind(self.service.database, self.key.tenant, self._actor)
 
     @property
     def jobs(self) -> Jobs:
@@ -87,19 +88,19 @@ class _GuardedRoute(APIRoute):
             # A new job is counted once its priority is known.
             if self.name != "create_job":
                 caller.service.admission.count_request(caller.key.id, "other")
-            # PostgreSQL can't even look for a NUL.
+            # PostgreSQL rejects a NUL even as a value to search for.
             if "\0" in request.scope["path"]:
                 raise HTTPException(404)
             _require_known_parameters(request, known)
             response = await handle(bounded(request) if self.body_field else request)
-            return tagged(request, response) if request.method == "GET" else response
+            return with_etag(request, response) if request.method == "GET" else response
 
         return guarded
 
 
 def _query_parameters(route: APIRoute) -> list[str]:
-    """Those that the OpenAPI document lists for the route."""
-    # The fields of a model have no place of their own, and only queries are given as models.
+    """The query parameters that the OpenAPI document lists for the route."""
+    # A model's fields don't say where they are sent, and only queries are declared as models.
     fields = get_flat_params(route.dependant)
     declared = [f.alias for f in fields if not isinstance(f.field_info, Path | Header | Cookie)]
     extra = (route.openapi_extra or {}).get("parameters", [])
@@ -140,7 +141,7 @@ async def _authenticate(request: Request) -> Caller:
     return Caller(service, key)
 
 
-def tagged(request: Request, response: Response) -> Response:
+def with_etag(request: Request, response: Response) -> Response:
     if "cache-control" in response.headers:
         return response
     tag = f'"{hashlib.blake2b(response.body, digest_size=16).hexdigest()}"'

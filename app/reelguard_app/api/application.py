@@ -1,4 +1,4 @@
-"""Puts the API together."""
+"""Builds the FastAPI application."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,9 +9,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reelguard_app.api import health, jobs, models, policies, reviews, tenant, webhooks
-from reelguard_app.api.endings import Endings
 from reelguard_app.api.problems import Problem, answer_with_problems
 from reelguard_app.api.service import Service
+from reelguard_app.api.waiting import JobWatcher
 
 
 def create_app(service: Service, pages: Sequence[APIRouter]) -> FastAPI:
@@ -25,9 +25,9 @@ def create_app(service: Service, pages: Sequence[APIRouter]) -> FastAPI:
         root_path=service.settings.root_path,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service, app.state.endings = service, Endings(service.database)
+    app.state.service, app.state.job_watcher = service, JobWatcher(service.database)
     routers = [jobs.router, policies.router, models.router, webhooks.router, webhooks.deliveries]
-    routers += [reviews.of_a_job, reviews.queue]
+    routers += [reviews.job_reviews, reviews.queue]
     for router in (*routers, tenant.keys, tenant.audit, tenant.stats, health.router):
         app.include_router(router)
     for router in pages:

@@ -1,4 +1,4 @@
-"""A request's body as it arrives."""
+"""Reads a request's body, within limits on its size and on the time that it takes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -34,7 +34,7 @@ def bounded(request: Request) -> Request:
 
 @asynccontextmanager
 async def deadline(request: Request, began: float) -> AsyncIterator[None]:
-    """For a body that is not a video. `began` is on the event loop's clock."""
+    """Time out a body that is not a video. `began` is on the event loop's clock."""
     seconds = request.app.state.service.settings.request_seconds
     try:
         async with asyncio.timeout_at(began + seconds):
@@ -46,7 +46,7 @@ async def deadline(request: Request, began: float) -> AsyncIterator[None]:
 
 
 async def batches(request: Request, idle_seconds: float) -> AsyncIterator[bytes]:
-    """Pieces large enough to be worth a trip to a thread, unless they are slow to come."""
+    """Yield the body in pieces that are worth passing to a thread, or sooner if it is slow."""
     chunks, loop = aiter(request.stream()), asyncio.get_running_loop()
     batch, sent = bytearray(), loop.time()
     while True:

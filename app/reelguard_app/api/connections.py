@@ -45,7 +45,7 @@ class HttpServer(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        # asyncio gave the kernel's queue the same length.
+        # asyncio also set the kernel's queue to that backlog of 1.
         for listener in sockets or ():
             listener.listen(BACKLOG)
 
@@ -66,21 +66,21 @@ class _Connection(H11Protocol):
 
     _phase: Phase | None = None
     _timer: asyncio.TimerHandle | None = None
-    _phase_began = _last_heard = 0.0
+    _phase_began = _last_received = 0.0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._make_room()
-        self._watch()
+        self._update_deadline()
 
     def data_received(self, data: bytes) -> None:
-        self._last_heard = self.loop.time()
+        self._last_received = self.loop.time()
         super().data_received(data)
-        self._watch()
+        self._update_deadline()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
-        self._watch()
+        self._update_deadline()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -88,7 +88,7 @@ class _Connection(H11Protocol):
         if self._timer:
             self._timer.cancel()
 
-    def _watch(self) -> None:
+    def _update_deadline(self) -> None:
         """Each phase has one deadline, which more bytes don't extend. A route times its body."""
         phase = self._current_phase()
         if phase == self._phase:
@@ -108,8 +108,8 @@ class _Connection(H11Protocol):
 
     def _make_room(self) -> None:
         # Each may hold an upload's file too, and the last third is for the database and webhooks.
-        spare_files = self.open_files - (len(self.connections) - len(self.waiting))
-        while self.waiting and len(self.waiting) >= min(MAX_WAITING, spare_files // 3):
+        free_files = self.open_files - (len(self.connections) - len(self.waiting))
+        while self.waiting and len(self.waiting) >= min(MAX_WAITING, free_files // 3):
             longest = min(self.waiting, key=_Connection._waiting_since)
             self.waiting.remove(longest)
             longest.transport.abort()
@@ -117,5 +117,5 @@ class _Connection(H11Protocol):
     def _waiting_since(self) -> float:
         """An upload may take any time, so it is dropped last for as long as it keeps arriving."""
         if self._phase == "body" and self.scope["state"].get("uploading"):
-            return self._last_heard + UPLOAD_GRACE_SECONDS
+            return self._last_received + UPLOAD_GRACE_SECONDS
         return self._phase_began

@@ -1,4 +1,4 @@
-"""The two forms of an upload, as they stream in: the video's bytes, and the options beside it."""
+"""Parses an upload as it streams in, either as a raw body or as a multipart form."""
 
 from collections.abc import Callable
 
@@ -60,10 +60,9 @@ class MultipartForm:
         if not self._has_file:
             raise InvalidError("no_file", "The form has no field named 'file'.")
         try:
-            fields = [(name.decode(), value.decode()) for name, value in self._fields]
+            return [(name.decode(), value.decode()) for name, value in self._fields]
         except UnicodeDecodeError:
             raise _malformed("its fields are not UTF-8") from None
-        return fields
 
     @property
     def filename(self) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
@@ -35,7 +35,7 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses=problems(422, 503))
 def ready(request: Request, workers: bool = True) -> Health:
-    """Whether a job could be taken and finished now. With `workers=false`, only taken."""
+    """Whether a job could be accepted and run now. `workers=false` checks only accepting."""
     service: Service = request.app.state.service
     service.database.ping()
     service.store.ping()
@@ -50,40 +50,39 @@ def ready(request: Request, workers: bool = True) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=problems(503))
 def metrics(request: Request) -> PlainTextResponse:
-    """For Prometheus. They come from the database, so every API process gives the same."""
+    """Prometheus metrics. They come from the database, so every API process agrees."""
     database = request.app.state.service.database
-    figures = _Figures(read_stats(database, None), Presence(database).count())
-    return PlainTextResponse(generate_latest(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    collector = _Collector(read_stats(database, None), Presence(database).count())
+    return PlainTextResponse(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @dataclass(frozen=True)
-class _Figures:
+class _Collector:
     stats: Stats
     workers: int
 
     def collect(self) -> Iterator[Metric]:
         stats, gauge, counter = self.stats, GaugeMetricFamily, CounterMetricFamily
-        depths = {str(name): part.jobs for name, part in stats.queued.items()}
-        ages = {str(name): part.oldest_seconds for name, part in stats.queued.items()}
-        yield _by(gauge("reelguard_queue_depth", "Jobs waiting.", labels=["priority"]), depths)
-        yield _by(
-            gauge("reelguard_queue_age_seconds", "The longest wait.", labels=["priority"]), ages
-        )
+        depth = gauge("reelguard_queue_depth", "Jobs waiting.", labels=["priority"])
+        yield _labelled(depth, {name: part.jobs for name, part in stats.queued.items()})
+        age = gauge("reelguard_queue_age_seconds", "The longest wait.", labels=["priority"])
+        yield _labelled(age, {name: part.oldest_seconds for name, part in stats.queued.items()})
         yield gauge("reelguard_jobs_running", "Jobs that workers have.", stats.running)
         yield gauge("reelguard_workers", "Worker processes that are ready.", self.workers)
-        yield _by(counter("reelguard_jobs", "Runs that ended.", labels=["verdict"]), stats.finished)
+        ended = counter("reelguard_jobs", "Runs that ended.", labels=["verdict"])
+        yield _labelled(ended, stats.finished)
         yield gauge("reelguard_deliveries_pending", "Events to send.", stats.pending_deliveries)
         about = "1 while another program's transaction keeps erased rows on disk."
         yield gauge("reelguard_erasure_pending", about, stats.erasure_pending)
         attempts = counter("reelguard_deliveries", "Webhook attempts.", labels=["result"])
-        yield _by(attempts, stats.delivery_attempts)
+        yield _labelled(attempts, stats.delivery_attempts)
         stages = SummaryMetricFamily("reelguard_stage_seconds", "Time by stage.", labels=["stage"])
         for name, stage in stats.stages.items():
             stages.add_metric([name], stage.count, stage.seconds)
         yield stages
 
 
-def _by(family: GaugeMetricFamily | CounterMetricFamily, values: Mapping[str, float]) -> Metric:
-    for label, value in values.items():
+def _labelled(family: GaugeMetricFamily | CounterMetricFamily, by: Mapping[Any, float]) -> Metric:
+    for label, value in by.items():
         family.add_metric([label], value)
     return family

@@ -24,16 +24,16 @@ from reelguard_app.api.submission import Submission
 from reelguard_app.api.waiting import WaiterDep
 
 router = guarded_router("jobs")
-_CHANGING = problems(409, 413, 415)
+_CHANGE_PROBLEMS = problems(409, 413, 415)
 _STILL_ON_DISK = {"description": "Erased, but on disk until another program ends its transaction"}
 
 
-class Retrying(Value):
+class RetryRequest(Value):
     url: Url | None = None
     """A new link, in place of one that has expired."""
 
 
-class Rejudging(Value):
+class RejudgeRequest(Value):
     model_config = ConfigDict(json_schema_extra={"examples": [{"policy": "strict"}]})
 
     policy: Text
@@ -71,8 +71,8 @@ async def create_job(
 
 
 @router.get("", openapi_extra=ANY_ROLE)
-def list_jobs(caller: CallerDep, wanted: Annotated[JobFilter, Query()]) -> Page[Job]:
-    return caller.jobs.page(wanted)
+def list_jobs(caller: CallerDep, filters: Annotated[JobFilter, Query()]) -> Page[Job]:
+    return caller.jobs.page(filters)
 
 
 @router.delete("", responses={202: {"model": Erased} | _STILL_ON_DISK} | problems(409))
@@ -126,9 +126,9 @@ def cancel_job(job_id: str, caller: CallerDep) -> Job:
 
 
 @router.post(
-    "/{job_id}/retry", status_code=202, responses=_CHANGING, openapi_extra=open_to("submit")
+    "/{job_id}/retry", status_code=202, responses=_CHANGE_PROBLEMS, openapi_extra=open_to("submit")
 )
-def retry_job(job_id: str, caller: CallerDep, body: Retrying | None = None) -> Job:
+def retry_job(job_id: str, caller: CallerDep, body: RetryRequest | None = None) -> Job:
     """Run a failed or cancelled job again."""
     url = body.url if body else None
     refuse_early(url, caller.service.settings.allowed_hosts)
@@ -139,14 +139,15 @@ def retry_job(job_id: str, caller: CallerDep, body: Retrying | None = None) -> J
 
 @router.post(
     "/{job_id}/rejudge",
-    responses={202: {"model": Job, "description": "Queued, to be examined again"}} | _CHANGING,
+    responses={202: {"model": Job, "description": "Queued, to be examined again"}}
+    | _CHANGE_PROBLEMS,
     openapi_extra=open_to("review"),
 )
 def rejudge_job(
     job_id: str,
     response: Response,
     caller: CallerDep,
-    body: Rejudging | None = None,
+    body: RejudgeRequest | None = None,
     policy: Text | None = None,
 ) -> Job:
     """Add a report under another policy, named in the body or the query."""
@@ -172,7 +173,7 @@ def hold_job(job_id: str, caller: CallerDep) -> Job:
 
 @router.delete("/{job_id}/hold")
 def release_job(job_id: str, caller: CallerDep) -> Job:
-    """Lift the hold that was placed on this job. One on another job of the video stands."""
+    """Lift this job's hold. A hold placed on another job of the same video stays."""
     return caller.jobs.set_hold(job_id, False)
 
 

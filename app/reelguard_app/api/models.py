@@ -28,7 +28,7 @@ class ModelList(Value):
     items: list[ListedModel]
 
 
-class Sampling(Value):
+class TrainingShare(Value):
     keep_safe: float = Field(ge=0, le=1, strict=True)
     """The share of safe uploads that are kept for training, for as long as any other upload."""
 
@@ -51,37 +51,37 @@ def list_models(caller: CallerDep) -> ModelList:
 @router.post("/rollback", responses=problems(409))
 def roll_back_model(caller: CallerDep) -> ModelList:
     """Undo this tenant's latest activation."""
-    caller.ledger(Bundles).roll_back(caller.service.settings.disabled_detectors)
+    caller.scoped(Bundles).roll_back(caller.service.settings.disabled_detectors)
     return list_models(caller)
 
 
 @router.get("/sampling")
-def get_sampling(caller: CallerDep) -> Sampling:
-    return Sampling(keep_safe=caller.ledger(TrainingExamples).keep_safe())
+def get_sampling(caller: CallerDep) -> TrainingShare:
+    return TrainingShare(keep_safe=caller.scoped(TrainingExamples).keep_safe())
 
 
 @router.put("/sampling", responses=problems(413, 415))
-def set_sampling(body: Sampling, caller: CallerDep) -> Sampling:
-    caller.ledger(TrainingExamples).set_keep_safe(body.keep_safe)
+def set_sampling(body: TrainingShare, caller: CallerDep) -> TrainingShare:
+    caller.scoped(TrainingExamples).set_keep_safe(body.keep_safe)
     return body
 
 
 @router.post("/{version}/activate", responses=problems(409))
 def activate_model(version: str, caller: CallerDep) -> ModelList:
     """Use this bundle for this tenant's jobs, from the next one on."""
-    caller.ledger(Bundles).activate(version, caller.service.settings.disabled_detectors)
+    caller.scoped(Bundles).activate(version, caller.service.settings.disabled_detectors)
     return list_models(caller)
 
 
 @router.post("/{version}/comparison", status_code=202)
 def start_comparison(version: str, caller: CallerDep) -> Comparison:
     """Have this bundle and the live one examine decided videos that neither was trained on."""
-    contest = ModelComparison(caller.service, caller.ledger(TrainingExamples), version)
-    if contest.start():
+    comparison = ModelComparison(caller.service, caller.scoped(TrainingExamples), version)
+    if comparison.start():
         caller.service.wake_workers()
-    return contest.standing()
+    return comparison.standing()
 
 
 @router.get("/{version}/comparison")
 def get_comparison(version: str, caller: CallerDep) -> Comparison:
-    return ModelComparison(caller.service, caller.ledger(TrainingExamples), version).standing()
+    return ModelComparison(caller.service, caller.scoped(TrainingExamples), version).standing()

@@ -30,13 +30,12 @@ def read_url_job(query: Iterable[tuple[str, str]], body: bytes) -> UrlJob:
 
 
 def submission_schema() -> dict[str, Any]:
-    """For the OpenAPI document: FastAPI can't see a body that the route reads itself."""
+    """Describe a new job for OpenAPI. FastAPI can't see a body that the route reads itself."""
     as_json = UrlJob.model_json_schema()
     del as_json["$defs"]
     as_json["properties"]["metadata"]["additionalProperties"] = True
-    as_json["examples"] = [
-        {"url": "https://videos.example/week-3.mp4?signature=...", "priority": "low"}
-    ]
+    url = "https://videos.example/week-3.mp4?signature=..."
+    as_json["examples"] = [{"url": url, "priority": "low"}]
     options = {name: part for name, part in as_json["properties"].items() if name != "url"}
     about = options["metadata"]["description"]
     options["metadata"] = {"type": "string", "description": about, "examples": ['{"room": "B12"}']}

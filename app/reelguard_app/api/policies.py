@@ -15,11 +15,11 @@ from reelguard_app.api.access import ANY_ROLE, CallerDep, guarded_router
 from reelguard_app.api.problems import problems
 
 router = guarded_router("policies")
-_SAVING = problems(409, 413, 415)
+_SAVE_PROBLEMS = problems(409, 413, 415)
 
 
 class PolicyDocument(Policy):
-    """A policy with what the server knows of it. Those two are ignored when it is sent back."""
+    """A policy with its `version` and `built_in`, which are ignored in a request."""
 
     known_version: str = Field("", alias="version", json_schema_extra={"readOnly": True})
     built_in: bool = Field(False, json_schema_extra={"readOnly": True})
@@ -43,7 +43,7 @@ def list_policies(caller: CallerDep) -> PolicyList:
     return PolicyList(items=list(map(PolicyDocument.of, caller.policies.all())))
 
 
-@router.post("", status_code=201, responses=_SAVING)
+@router.post("", status_code=201, responses=_SAVE_PROBLEMS)
 def create_policy(
     document: PolicyDocument, request: Request, response: Response, caller: CallerDep
 ) -> PolicyDocument:
@@ -56,7 +56,7 @@ def create_policy(
 def preview_policy(document: PolicyDocument, caller: CallerDep) -> Preview:
     """How this policy would have judged the recent jobs. Nothing is saved."""
     caller.policies.catalogue.require_labels(document)
-    return caller.ledger(Previews).of(document.policy, document.name)
+    return caller.scoped(Previews).of(document.policy, document.name)
 
 
 @router.get("/{name}", openapi_extra=ANY_ROLE)
@@ -64,7 +64,7 @@ def get_policy(name: str, caller: CallerDep) -> PolicyDocument:
     return PolicyDocument.of(caller.policies.get(name))
 
 
-@router.put("/{name}", responses=_SAVING)
+@router.put("/{name}", responses=_SAVE_PROBLEMS)
 def put_policy(name: str, document: PolicyDocument, caller: CallerDep) -> PolicyDocument:
     """Create or replace a policy. Jobs already sent keep the version that they were sent under."""
     if document.name != name:

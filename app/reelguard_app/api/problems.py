@@ -17,20 +17,12 @@ from reelguard.values import Value
 MEDIA_TYPE = "application/problem+json"
 
 
+_EXAMPLE: dict[str, Any] = {"type": "about:blank", "title": "Not Found", "status": 404}
+_EXAMPLE |= {"code": "job_not_found", "detail": "There is no such job."}
+
+
 class Problem(Value):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "type": "about:blank",
-                    "title": "Not Found",
-                    "status": 404,
-                    "code": "job_not_found",
-                    "detail": "There is no such job.",
-                }
-            ]
-        }
-    )
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     type: str = "about:blank"
     title: str
@@ -40,7 +32,7 @@ class Problem(Value):
 
 
 class HttpError(errors.ReelguardError):
-    """An error that only HTTP has."""
+    """An error that carries its own HTTP status and headers."""
 
     def __init__(
         self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
@@ -59,7 +51,7 @@ _STATUSES = {
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """For the OpenAPI document."""
+    """A route's error responses, for the OpenAPI document."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
 
@@ -72,14 +64,9 @@ def answer_with_problems(app: FastAPI) -> None:
 
 async def _answer(request: Request, raised: Exception) -> Response:
     error = as_http_error(raised)
-    title = HTTPStatus(error.status).phrase
-    problem = Problem(
-        title=title,
-        status=error.status,
-        code=error.code,
-        # The message may quote the caller's text, and JSON allows half of a surrogate pair in it.
-        detail=error.message.encode(errors="replace").decode(),
-    )
+    # The message may quote the caller's text, and JSON allows half of a surrogate pair in it.
+    detail, title = error.message.encode(errors="replace").decode(), HTTPStatus(error.status).phrase
+    problem = Problem(title=title, status=error.status, code=error.code, detail=detail)
     return Response(problem.model_dump_json(), error.status, error.headers, MEDIA_TYPE)
 
 

@@ -1,4 +1,4 @@
-"""From a request to a queued job. A video streams to storage and is written once."""
+"""Turns a request into a queued job. An upload streams to storage and is written once."""
 
 import asyncio
 import hashlib
@@ -62,23 +62,16 @@ class Submission:
         # When connections run short, HttpServer drops an upload last.
         self._request.state.uploading = True
         # Whatever can be refused is refused before the body is asked for.
-        settings, store, multipart = (
-            self._service.settings,
-            self._service.store,
-            is_multipart(self._type),
-        )
-        options, declared = (
-            read_options(self._query),
-            int(self._request.headers.get("content-length", 0)),
-        )
+        settings, store = self._service.settings, self._service.store
+        options, multipart = read_options(self._query), is_multipart(self._type)
+        declared = int(self._request.headers.get("content-length", 0))
         settings.require_size(declared - MAX_FIELD_BYTES * multipart)
         store.require_room(0 if self.earlier else declared)
         if not multipart:
             await run_in_threadpool(self._admit, options)
 
-        upload = await run_in_threadpool(
-            Upload, store, None if self.earlier else self._key, settings
-        )
+        key = None if self.earlier else self._key
+        upload = await run_in_threadpool(Upload, store, key, settings)
         try:
             form = open_form(self._type, upload.write)
             if first:
@@ -102,7 +95,7 @@ class Submission:
         admission.admit_job(caller.jobs, caller.key.id, options.priority == "low")
 
     def _create(
-        self, source: StoredUpload | str, options: JobOptions, held: Reservation | None
+        self, source: StoredUpload | str, options: JobOptions, reservation: Reservation | None
     ) -> Job:
         content = json.dumps([str(source), options.model_dump(mode="json")], sort_keys=True)
         fingerprint, jobs = hashlib.sha256(content.encode()).hexdigest(), self._caller.jobs
@@ -113,8 +106,8 @@ class Submission:
             raise InvalidError("idempotency_key_reused", message)
 
         def fulfil(session: Session) -> None:
-            if held:
-                held.fulfil(session, fingerprint)
+            if reservation:
+                reservation.fulfil(session, fingerprint)
 
         try:
             job = jobs.create(self._job_id, source, options, self._policy, fulfil)
@@ -132,23 +125,22 @@ class Submission:
             yield None
             return
         lease = timedelta(seconds=self._service.settings.lease_seconds)
-        held = Reservation(
-            self._service.database, self._caller.key.tenant, key, self._job_id, lease
-        )
-        self.earlier = await run_in_threadpool(held.take)
-        renewing = asyncio.create_task(_keep(held))
+        database, tenant = self._service.database, self._caller.key.tenant
+        reservation = Reservation(database, tenant, key, self._job_id, lease)
+        self.earlier = await run_in_threadpool(reservation.take)
+        renewing = asyncio.create_task(_keep_renewed(reservation))
         try:
-            yield held
+            yield reservation
         except Exception:
             with suppress(ReelguardError):
-                await run_in_threadpool(held.give_up)
+                await run_in_threadpool(reservation.give_up)
             raise
         finally:
             renewing.cancel()
 
 
-async def _keep(held: Reservation) -> None:
+async def _keep_renewed(reservation: Reservation) -> None:
     while True:
-        await asyncio.sleep(held.lease.total_seconds() / 4)
+        await asyncio.sleep(reservation.lease.total_seconds() / 4)
         with suppress(ReelguardError):
-            await run_in_threadpool(held.renew)
+            await run_in_threadpool(reservation.renew)

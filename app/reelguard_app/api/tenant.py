@@ -1,4 +1,4 @@
-"""A tenant's keys, audit log and figures."""
+"""The routes for a tenant's keys, audit log and statistics."""
 
 from typing import Annotated
 
@@ -28,7 +28,7 @@ class KeyRequest(Value):
 
 class NewKey(Key):
     key: str
-    """It can't be shown again."""
+    """The secret itself. It can't be shown again."""
 
 
 class KeyList(Value):
@@ -38,7 +38,7 @@ class KeyList(Value):
 @keys.post("", status_code=201, responses=problems(413, 415))
 def create_key(body: KeyRequest, caller: CallerDep) -> NewKey:
     secret = new_secret()
-    return NewKey(**dict(caller.ledger(Keys).add(secret, body.name, body.role)), key=secret)
+    return NewKey(**dict(caller.scoped(Keys).add(secret, body.name, body.role)), key=secret)
 
 
 @keys.get("")
@@ -48,13 +48,13 @@ def list_keys(caller: CallerDep) -> KeyList:
 
 @keys.delete("/{key_id}", status_code=204, responses=problems(409))
 def revoke_key(key_id: str, caller: CallerDep) -> None:
-    caller.ledger(Keys).revoke(key_id)
+    caller.scoped(Keys).revoke(key_id)
 
 
 @audit.get("")
 def read_audit_log(caller: CallerDep, paging: Annotated[Paging, Query()]) -> Page[AuditEntry]:
     """Who changed what."""
-    return caller.ledger(TenantService).audit_log(paging)
+    return caller.scoped(TenantService).audit_log(paging)
 
 
 @stats.get("", openapi_extra=ANY_ROLE)

@@ -18,7 +18,7 @@ router = guarded_router("webhooks")
 deliveries = guarded_router("deliveries")
 
 
-class Registering(Value):
+class WebhookRequest(Value):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"url": "https://platform.example/hooks"}]}
     )
@@ -32,61 +32,61 @@ class Endpoints(Value):
 
 
 @router.post("", status_code=201, responses=problems(409, 413, 415))
-def create_webhook(body: Registering, caller: CallerDep) -> NewEndpoint:
+def create_webhook(body: WebhookRequest, caller: CallerDep) -> NewEndpoint:
     refuse_early(body.url, caller.service.settings.allowed_hosts)
-    return caller.ledger(Webhooks).add(body.url, body.events)
+    return caller.scoped(Webhooks).add(body.url, body.events)
 
 
 @router.get("")
 def list_webhooks(caller: CallerDep) -> Endpoints:
-    return Endpoints(items=caller.ledger(Webhooks).all())
+    return Endpoints(items=caller.scoped(Webhooks).all())
 
 
 @router.get("/secret")
 def get_tenant_secret(caller: CallerDep) -> Secret:
-    """What signs the events that go to a job's own `webhook_url`."""
-    return Secret(secret=caller.ledger(Webhooks).tenant_secret(rotate=False))
+    """The secret that signs events sent to a job's own `webhook_url`."""
+    return Secret(secret=caller.scoped(Webhooks).tenant_secret(rotate=False))
 
 
 @router.post("/secret/rotate")
 def rotate_tenant_secret(caller: CallerDep) -> Secret:
-    return Secret(secret=caller.ledger(Webhooks).tenant_secret(rotate=True))
+    return Secret(secret=caller.scoped(Webhooks).tenant_secret(rotate=True))
 
 
 @router.get("/{webhook_id}")
 def get_webhook(webhook_id: str, caller: CallerDep) -> Endpoint:
-    return caller.ledger(Webhooks).get(webhook_id)
+    return caller.scoped(Webhooks).get(webhook_id)
 
 
 @router.delete("/{webhook_id}", status_code=204)
 def delete_webhook(webhook_id: str, caller: CallerDep) -> None:
-    caller.ledger(Webhooks).delete(webhook_id)
+    caller.scoped(Webhooks).delete(webhook_id)
 
 
 @router.post("/{webhook_id}/rotate")
 def rotate_webhook_secret(webhook_id: str, caller: CallerDep) -> Secret:
     """For a day, events are signed with both the old secret and the new."""
-    return Secret(secret=caller.ledger(Webhooks).rotate(webhook_id))
+    return Secret(secret=caller.scoped(Webhooks).rotate(webhook_id))
 
 
 @router.post("/{webhook_id}/enable")
 def enable_webhook(webhook_id: str, caller: CallerDep) -> Endpoint:
-    return caller.ledger(Webhooks).enable(webhook_id)
+    return caller.scoped(Webhooks).enable(webhook_id)
 
 
 @router.post("/{webhook_id}/test", status_code=202)
 def send_test_event(webhook_id: str, caller: CallerDep) -> Delivery:
-    return caller.ledger(Webhooks).test(webhook_id)
+    return caller.scoped(Webhooks).test(webhook_id)
 
 
 @deliveries.get("")
 def list_deliveries(
-    caller: CallerDep, wanted: Annotated[DeliveryFilter, Query()]
+    caller: CallerDep, filters: Annotated[DeliveryFilter, Query()]
 ) -> Page[Delivery]:
-    return caller.ledger(Webhooks).deliveries(wanted)
+    return caller.scoped(Webhooks).deliveries(filters)
 
 
 @deliveries.post("/{delivery_id}/replay", status_code=202)
 def replay_delivery(delivery_id: str, caller: CallerDep) -> Delivery:
-    """Send it again, with the same id and body."""
-    return caller.ledger(Webhooks).replay(delivery_id)
+    """Send the event again, with the same id and body."""
+    return caller.scoped(Webhooks).replay(delivery_id)

@@ -80,7 +80,6 @@ def activate_models(
 @models.command("deactivate")
 def deactivate_models(data_dir: DataDir = None) -> None:
     """Go back to the installed detectors alone."""
-
     with usage_errors():
         _activate(data_dir, ())
 
@@ -92,9 +91,8 @@ def list_models(data_dir: DataDir = None) -> None:
 
     with usage_errors():
         for manifest, active in Models(_database(data_dir)).all():
-            print(
-                manifest.model.version, "active" if active else "inactive", manifest.name, sep="\t"
-            )
+            state = "active" if active else "inactive"
+            print(manifest.model.version, state, manifest.name, sep="\t")
 
 
 def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:

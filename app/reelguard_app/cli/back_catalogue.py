@@ -1,4 +1,4 @@
-"""What `reelguard submit` is to send: a folder's files, or the rows of a CSV."""
+"""Lists the videos that `reelguard submit` sends: a folder's files, or the rows of a CSV."""
 
 import hashlib
 import os
@@ -33,8 +33,8 @@ _SIGNATURE = re.compile(
     r"(?i)x-(amz|goog)-.*|sig(nature)?|token|hmac|exp(ires)?|policy|key-pair-id|awsaccesskeyid|"
     r"s[epstv]|sk[eostv]|sk[ot]id"
 )
-# These lie beside videos. Any other file is sent, since only its bytes can say what it is.
-_BYSTANDERS = re.compile(
+# Files often kept beside videos. Any other file is sent, since only its bytes say what it is.
+_SIDECAR_FILES = re.compile(
     r"(?i)^\.|^(thumbs\.db|desktop\.ini)$|"
     r"\.(txt|md|srt|vtt|ass|csv|json|xml|html?|pdf|docx?|pptx?|xlsx?|od[tps]|nfo|log)$"
 )
@@ -48,7 +48,7 @@ class Item:
     collection: str | None
     skipped: bool = False
     key: str = ""
-    """The same from run to run, while it is the same video."""
+    """Identifies the video from one run to the next."""
     policy_from: str = "--policy"
 
     @property
@@ -64,38 +64,37 @@ def list_items(
     say: Callable[[str], None],
     video_column: str | None = None,
 ) -> list[Item]:
-    blank = Item("", None, policy, collection)
+    defaults = Item("", None, policy, collection)
     if source.resolve() == out.resolve():
         raise InvalidError("cannot_write", f"{out} is the list itself. Choose another --out.")
     if source.is_dir():
-        found = _from_folder(source, blank, out)
+        found = _from_folder(source, defaults, out)
     else:
-        found = _from_csv(source, blank, video_column, say)
+        found = _from_csv(source, defaults, video_column, say)
     items = list({x.key: x for x in (replace(x, key=_key_of(x)) for x in found)}.values())
     if all(item.skipped for item in items):
         raise InvalidError("no_videos", f"No videos were found in {source}.")
     return items
 
 
-def _from_folder(folder: Path, blank: Item, out: Path) -> Iterator[Item]:
+def _from_folder(folder: Path, defaults: Item, out: Path) -> Iterator[Item]:
     for path in walk(folder):
         if not str(path.resolve()).startswith(str(out.resolve())):
             name = str(path.relative_to(folder)).encode(errors="replace").decode()
-            skipped = bool(_BYSTANDERS.search(path.name))
-            yield replace(blank, source=str(path), external_id=name[-512:], skipped=skipped)
+            skipped = bool(_SIDECAR_FILES.search(path.name))
+            yield replace(defaults, source=str(path), external_id=name[-512:], skipped=skipped)
 
 
 def _from_csv(
-    source: Path, blank: Item, video_column: str | None, say: Callable[[str], None]
+    source: Path, defaults: Item, video_column: str | None, say: Callable[[str], None]
 ) -> Iterator[Item]:
     piped, folder = str(source) == "-", source.parent
     name = "The input" if piped else str(source)
     columns_of = partial(_columns, video_column=video_column)
     rows = read_rows(sys.stdin.buffer.read() if piped else source.read_bytes(), name, columns_of)
     # A title may look like a header too, so it is the widest row above the videos.
-    above = takewhile(
-        lambda r: not any(_is_source(c, folder) for c in r[1]), rows[:MAX_SAMPLED_ROWS]
-    )
+    top = rows[:MAX_SAMPLED_ROWS]
+    above = takewhile(lambda r: not any(_is_source(c, folder) for c in r[1]), top)
     headers = [(sum(map(bool, row)), n) for n, (_, row) in enumerate(above) if columns_of(row)]
     at = max(headers, default=(0, -1))[1]
     if at >= 0:
@@ -122,14 +121,15 @@ def _from_csv(
                 raise ValueError("its cells are unclear. Add a header, and quote any with a comma")
             cells = {key: row[n] for key, n in columns.items() if n < len(row) and row[n]}
             if not _is_source(video := cells.get("video", ""), folder):
-                hint = ". If this is a header, give --video-column" if at < 0 and not number else ""
-                raise ValueError(f"{video.split('?')[0]!r} is not a URL or a file{hint}")
+                message = f"{video.split('?')[0]!r} is not a URL or a file"
+                advice = ". If this is a header, give --video-column"
+                raise ValueError(message + advice if at < 0 and not number else message)
             yield Item(
                 _located(video, folder),
                 cells.get("external_id"),
-                cells.get("policy", blank.policy),
-                cells.get("collection", blank.collection),
-                policy_from=f"{name}, line {line}" if "policy" in cells else blank.policy_from,
+                cells.get("policy", defaults.policy),
+                cells.get("collection", defaults.collection),
+                policy_from=f"{name}, line {line}" if "policy" in cells else defaults.policy_from,
             )
         except ValueError as error:
             raise InvalidError("invalid_data", f"{name}, line {line}: {error}.") from None
@@ -137,7 +137,7 @@ def _from_csv(
 
 def _located(text: str, folder: Path) -> str:
     if is_url(text):
-        urlsplit(text)
+        urlsplit(text)  # Raises ValueError if the URL is malformed.
         return text
     return str(folder / os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
 
@@ -159,14 +159,14 @@ def _require_clear_video(
 ) -> None:
     """A column could be the video by its heading, or by holding links or files."""
     known = {n for indexes in found.values() for n in indexes}
-    holding = {
+    with_sources = {
         n
         for number, row in enumerate(rows)
         for n, cell in enumerate(row[: len(header)])
         if n not in known
         and (_is_source(cell, folder) if number < MAX_SAMPLED_ROWS else is_url(cell))
     }
-    names = [header[n] for n in sorted({*found["video"], *holding})]
+    names = [header[n] for n in sorted({*found["video"], *with_sources})]
     if len(names) > 1:
         problem = f"the video could be in {' or '.join(map(repr, names))}"
     elif _NOT_A_VIDEO.search(heading(names[0])):
@@ -180,7 +180,7 @@ def _key_of(item: Item) -> str:
     identity: object = item.source
     if is_url(item.source):
         query = parse_qsl(urlsplit(item.source).query, keep_blank_values=True)
-        # With no name of its own, a token may be all that tells one video from another.
+        # Without an id and a file name, a token may be all that tells one video from another.
         signed = item.external_id is not None and "." in urlsplit(item.source).path
         identity = item.shown, [x for x in query if not (signed and _SIGNATURE.fullmatch(x[0]))]
     elif Path(item.source).exists():

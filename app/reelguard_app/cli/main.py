@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that none waits for another's."""
+"""The commands. Each imports its own dependencies when it runs, so that start-up is fast."""
 
 import gc
 import json
@@ -31,22 +31,16 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version.")
+
+
 @cli.callback()
-def options(
-    _: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+def options(_: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-Models = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--model", help="A bundle, or a timm classifier's folder or hub name. Repeatable."
-    ),
-]
+_MODEL_HELP = "A bundle, or a timm classifier's folder or hub name. Repeatable."
+Models = Annotated[list[str] | None, typer.Option("--model", help=_MODEL_HELP)]
 Nudity = Annotated[bool | None, typer.Option(help="Whether NudeNet runs.", show_default="on")]
 _DATA = typer.Argument(help="A folder for each class, or a CSV of path, label, group.")
 Changes = Annotated[
@@ -70,7 +64,7 @@ def serve(
     from reelguard_app.cli.serve import serve
 
     with usage_errors():
-        serve(_detecting(models, nudity, host=host, port=port, data_dir=data_dir))
+        serve(_detector_settings(models, nudity, host=host, port=port, data_dir=data_dir))
 
 
 @cli.command()
@@ -82,12 +76,11 @@ def worker(
     nudity: Nudity = None,
 ) -> None:
     """Run jobs as a Celery worker. On SIGTERM it finishes those that it has, then exits."""
-    from reelguard_app.cli.working import run_worker
+    from reelguard_app.cli.worker import run_worker
 
     with usage_errors():
-        run_worker(
-            _detecting(models, nudity, workers=concurrency, device=device, data_dir=data_dir)
-        )
+        options = {"workers": concurrency, "device": device, "data_dir": data_dir}
+        run_worker(_detector_settings(models, nudity, **options))
 
 
 @cli.command()
@@ -103,7 +96,7 @@ def scan(
     nudity: Nudity = None,
 ) -> None:
     """Judge videos with no server. Exit status: 0 all safe, 1 any not safe, 3 any unreadable."""
-    # Collecting would only go over the modules again and again, as they load and at the exit.
+    # The garbage collector would only rescan the modules, as they load and at exit.
     gc.disable()
     from reelguard.models.schemas import catalogue_of_folders
     from reelguard.policies.loading import load_policy
@@ -112,7 +105,7 @@ def scan(
     gc.freeze()
     gc.enable()
     with usage_errors():
-        settings = _detecting(models, nudity)
+        settings = _detector_settings(models, nudity)
         status = scan(paths, load_policy(policy, catalogue_of_folders(settings)), settings, as_json)
     raise typer.Exit(status)
 
@@ -172,8 +165,8 @@ def train(
     with usage_errors():
         chosen = load_recipe(recipe, changes or (), from_scratch)
         settings = load_settings(weights_dir=weights, cache_dir=cache_dir, data_dir=data_dir)
-        _ready_torch("Training")
-        from reelguard_app.cli.learning import train, train_from_reviews
+        _prepare_torch("Training")
+        from reelguard_app.cli.training import train, train_from_reviews
 
         if data:
             train(data, chosen, out, backbones, settings)
@@ -213,39 +206,40 @@ def evaluate(
     if trains and model:
         raise typer.BadParameter("it tests a bundle as it is, with no recipe", param_hint="--model")
     if trains and (recall or write_policy or policy != "default"):
-        raise typer.BadParameter(
-            "thresholds are for a detector or a trained bundle", param_hint="--recipe"
-        )
+        message = "thresholds are for a detector or a trained bundle"
+        raise typer.BadParameter(message, param_hint="--recipe")
     with usage_errors():
         settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
         if trains:
             changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
             chosen = load_recipes(recipes or ["three-stream"], changes, from_scratch)
-            _ready_torch("Evaluating recipes")
-            from reelguard_app.cli.learning import evaluate
+            _prepare_torch("Evaluating recipes")
+            from reelguard_app.cli.training import evaluate
 
             figures = evaluate(data, chosen, backbones, report, as_json, settings)
         else:
             from reelguard_app.cli.thresholds import TuningRequest, show_thresholds
 
-            wish, figures = TuningRequest.of(policy, recall, write_policy, model, settings), {}
+            request, figures = TuningRequest.of(policy, recall, write_policy, model, settings), {}
             if model:
-                _ready_torch("Testing a bundle")
-                from reelguard_app.cli.learning import evaluate
+                _prepare_torch("Testing a bundle")
+                from reelguard_app.cli.training import evaluate
 
                 figures = evaluate(data, model, None, report, as_json, settings)
-            figures |= show_thresholds(data, wish, as_json)
+            figures |= show_thresholds(data, request, as_json)
         if as_json:
             print(json.dumps(figures))
 
 
-def _ready_torch(purpose: str) -> None:
+def _prepare_torch(purpose: str) -> None:
     require_torch(purpose)
     # By default its threads spin while they wait: ten times slower beside any other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
-def _detecting(models: list[str] | None, nudity: bool | None, **options: object) -> Settings:
+def _detector_settings(
+    models: list[str] | None, nudity: bool | None, **options: object
+) -> Settings:
     from reelguard_app.cli.models import with_model_folders
 
     return with_model_folders(load_settings(models=models or None, nudity=nudity, **options))

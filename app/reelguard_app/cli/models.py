@@ -1,4 +1,4 @@
-"""From what --model names to folders that a worker can load."""
+"""Resolves each --model to a folder that a worker can load."""
 
 import hashlib
 import re
@@ -35,17 +35,9 @@ def _converted(source: str, identity: str, settings: Settings) -> Path:
     target = settings.cache_dir / "classifiers" / hashlib.sha256(identity.encode()).hexdigest()[:32]
     if not target.exists():
         require_torch(f"{source} is not a bundle's folder, and converting a classifier")
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "reelguard_worker.networks.classifier",
-            source,
-            str(target),
-        ]
-        run = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+        command = [sys.executable, "-P", "-m", "reelguard_worker.networks.classifier"]
+        run = subprocess.run([*command, source, target], stdout=subprocess.PIPE, text=True)
         if run.returncode:
-            raise InvalidError(
-                "invalid_model", run.stdout.strip() or f"{source} can't be converted."
-            )
+            message = run.stdout.strip() or f"{source} can't be converted."
+            raise InvalidError("invalid_model", message)
     return target

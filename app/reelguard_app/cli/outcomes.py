@@ -34,15 +34,14 @@ class Outcome:
 
 
 class Journal:
-    """Apart from the CSV, which people open, sort and save again."""
+    """Progress is kept here and not in the CSV, because people open, sort and save the CSV."""
 
     def __init__(self, out: Path, server: str) -> None:
         self._out, self._lock = out, Lock()
         path = out.with_name(f"{out.name}.journal")
         if out.exists() and not path.exists():
-            raise ConflictError(
-                "cannot_write", f"{out} exists, with no journal. Choose another --out."
-            )
+            message = f"{out} exists, with no journal. Choose another --out."
+            raise ConflictError("cannot_write", message)
         self._file = path.open("a+", encoding="utf-8")
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -62,9 +61,7 @@ class Journal:
         self._server = server
 
     def outcome(self, item: Item) -> Outcome:
-        return self._latest.get(item.key) or Outcome(
-            status="skipped" if item.skipped else "not_sent"
-        )
+        return self._latest.get(item.key, Outcome(status="skipped" if item.skipped else "not_sent"))
 
     def note(self, item: Item, outcome: Outcome) -> None:
         if outcome != self.outcome(item):
@@ -79,11 +76,8 @@ class Journal:
         ):
             file.write(BYTE_ORDER_MARK + csv_line(headings))
             for item in items:
-                file.write(
-                    csv_line(
-                        [item.shown, item.external_id, item.policy, *astuple(self.outcome(item))]
-                    )
-                )
+                outcome = astuple(self.outcome(item))
+                file.write(csv_line([item.shown, item.external_id, item.policy, *outcome]))
 
     def _replay(self, entry: dict[str, Any], server: str) -> None:
         self.salt = entry.get("salt", self.salt)

@@ -1,4 +1,4 @@
-"""What several commands share."""
+"""The option and the error handling that several commands share."""
 
 import sys
 from collections.abc import Iterator

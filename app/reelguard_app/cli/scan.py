@@ -1,8 +1,9 @@
 """`reelguard scan`: verdicts with no server."""
 
 import json
+import mimetypes
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -10,12 +11,12 @@ from rich.console import Console
 from rich.text import Text
 
 from reelguard.errors import InvalidError, ReelguardError
+from reelguard.files.folders import walk
 from reelguard.judging import judge
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.settings import Settings
 from reelguard.values import clock_time
-from reelguard_app.cli.files import find_files, is_bystander
 from reelguard_app.cli.terminal import Terminal, printable
 from reelguard_worker.runner.scanning import examine_files
 
@@ -34,11 +35,11 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
     with closing(examined):
         for (path, named), found in zip(files, examined, strict=True):
             result = found if isinstance(found, ReelguardError) else judge(found, policy)
-            if not named and isinstance(result, ReelguardError) and is_bystander(path, result):
+            if not named and isinstance(result, ReelguardError) and is_unrelated_file(path, result):
                 counts["skipped"] += 1
                 err.say(f"{'skipped':<11}{path}  {result.message}")
                 continue
-            counts[_word(result)] += 1
+            counts[_status(result)] += 1
             if as_json:
                 print(json.dumps({"file": str(path)} | _document(result)), flush=True)
             else:
@@ -47,14 +48,12 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
     if counts.total() == counts["skipped"]:
         raise InvalidError("no_videos", f"No videos were found in {', '.join(map(str, paths))}.")
     if len(files) > 1 and not as_json:
-        summary = ", ".join(
-            f"{counts[word]} {word}" for word in (*_COLOURS, "skipped") if counts[word]
-        )
+        summary = ", ".join(f"{counts[x]} {x}" for x in (*_COLOURS, "skipped") if counts[x])
         out.print(Text(f"\n{len(files)} files, policy {policy.name}: {summary}", "bold"))
     return 3 if counts["unreadable"] else int(counts["review"] + counts["flagged"] > 0)
 
 
-def _word(result: Result) -> str:
+def _status(result: Result) -> str:
     return result.verdict if isinstance(result, Report) else "unreadable"
 
 
@@ -65,8 +64,8 @@ def _document(result: Result) -> dict[str, object]:
 
 
 def _summary(path: Path, result: Result) -> Text:
-    word = _word(result)
-    text = Text.assemble((f"{word:<11}", f"bold {_COLOURS[word]}"), printable(str(path)))
+    status = _status(result)
+    text = Text.assemble((f"{status:<11}", f"bold {_COLOURS[status]}"), printable(str(path)))
     if isinstance(result, Report):
         media, examined = result.media, clock_time(round(result.coverage.examined))
         length = f"{examined} of {clock_time(round(media.duration))} examined"
@@ -79,3 +78,24 @@ def _summary(path: Path, result: Result) -> Text:
     if len(lines) > MAX_REASONS:
         lines[MAX_REASONS:] = ["and more: --json lists them all"]
     return text.append("".join(f"\n{'':<11}{printable(line)}" for line in lines))
+
+
+# The errors that mean a file is not a video at all.
+_NOT_VIDEOS = ("not_a_video", "playlist", "no_video", "empty_file")
+
+
+def find_files(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it was named itself rather than found in a folder."""
+    for path in paths:
+        if path.is_dir():
+            yield from ((found, False) for found in walk(path))
+        else:
+            yield path, True
+
+
+def is_unrelated_file(path: Path, error: ReelguardError) -> bool:
+    """Whether a file found in a folder neither is a video nor claims to be one."""
+    claim = mimetypes.guess_type(path.name)[0] or ""
+    claimed = claim.startswith(("video/", "image/")) and not claim.endswith("+xml")
+    # macOS leaves a ._ file of attributes beside each file on a foreign disk.
+    return error.code in _NOT_VIDEOS and (not claimed or path.name.startswith("._"))

@@ -1,4 +1,4 @@
-"""`reelguard serve`: the API, its chores, and with no broker the workers that it supervises."""
+"""`reelguard serve`: the API, its periodic tasks and, if there is no broker, its workers."""
 
 import shlex
 import signal
@@ -22,10 +22,9 @@ from reelguard.settings import Settings
 from reelguard.tenants.keys import DEFAULT_TENANT, Keys, all_keys, find_key, new_secret
 from reelguard.webhooks.delivery import Deliverer
 from reelguard.webhooks.outbox import Outbox
-from reelguard_app.api.admission import Admission
 from reelguard_app.api.application import create_app
 from reelguard_app.api.connections import HttpServer
-from reelguard_app.api.service import Service
+from reelguard_app.api.service import Admission, Service
 from reelguard_app.cli.supervisor import Supervisor
 from reelguard_app.dashboard.pages import PAGES
 
@@ -45,7 +44,7 @@ def serve(settings: Settings) -> None:
         Catalogue.of(settings.disabled_detectors, Models(database).active()).require_usable()
         key_file = _ensure_first_key(installation)
 
-        # Before anything of a restored backup is shown or sent. The sweep tries again.
+        # A restored backup must not show or send an erased job. On an outage, the sweep retries.
         with suppress(*OUTAGES):
             retention.erase_again(installation)
 
@@ -64,7 +63,7 @@ def serve(settings: Settings) -> None:
 
 
 def _start_workers(installation: Installation, stack: ExitStack) -> Callable[[], None]:
-    """Returns what tells them of a new job."""
+    """Returns a function that tells the workers of a new job."""
     settings = installation.settings
     if not settings.broker_url:
         supervisor = stack.enter_context(closing(Supervisor(installation)))
@@ -73,12 +72,12 @@ def _start_workers(installation: Installation, stack: ExitStack) -> Callable[[],
     from reelguard.queue.broker import WakeUps
 
     queue = Queue(installation.database, settings)
-    hints = WakeUps(settings.broker_url, installation.database)
+    wake_ups = WakeUps(settings.broker_url, installation.database)
     stack.enter_context(PeriodicTask("reaping", 1, queue.reap))
-    publishing = stack.enter_context(PeriodicTask("publishing", 0.5, hints.publish))
+    publishing = stack.enter_context(PeriodicTask("publishing", 0.5, wake_ups.publish))
 
     def wake() -> None:
-        hints.add()
+        wake_ups.add()
         publishing.wake()
 
     return wake
@@ -87,7 +86,7 @@ def _start_workers(installation: Installation, stack: ExitStack) -> Callable[[],
 def _start_fetching(
     installation: Installation, stack: ExitStack, wake_workers: Callable[[], None]
 ) -> Callable[[], None]:
-    """Returns what tells it, and the workers, of a new job."""
+    """Returns a function that tells the downloader and the workers of a new job."""
     downloader = stack.enter_context(closing(Downloader(installation, wake_workers)))
     stack.enter_context(PeriodicTask("renewing fetches", 0.25, downloader.renew_leases))
     fetching = stack.enter_context(PeriodicTask("fetching links", 0.25, downloader.start_due))
@@ -112,7 +111,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _ensure_first_key(installation: Installation) -> Path | None:
-    """Revoked keys are found too, so revoking the first one is final."""
+    """Create the first admin key. A revoked key counts as existing, so it is not made again."""
     settings, database = installation.settings, installation.database
     keys, key_file = Keys(database, DEFAULT_TENANT), settings.data_dir.resolve() / FIRST_KEY
     if settings.admin_key:

@@ -20,9 +20,9 @@ from reelguard_app.cli.outcomes import Journal, Outcome
 from reelguard_app.cli.terminal import Terminal
 
 INTERRUPTED = 130
-# What is wrong with one video. Any other refusal would meet the next one too.
-_ITS_OWN = (409, 413, 422)
-_MAY_PASS = ("source_", "worker_", "internal_error", "address_refused", "upload_missing")
+# These refuse one video. Any other refusal would apply to the next video too.
+_PER_VIDEO_STATUSES = (409, 413, 422)
+_RETRYABLE_CODES = ("source_", "worker_", "internal_error", "address_refused", "upload_missing")
 
 
 def submit(items: Sequence[Item], server: str, key: str, out: Path, in_flight: int) -> int:
@@ -33,13 +33,13 @@ def submit(items: Sequence[Item], server: str, key: str, out: Path, in_flight: i
     names = [policy["name"] for policy in policies]
     journal = Journal(out, server.rstrip("/"))
     items = [_with_known_policy(item, names, journal) for item in items]
-    # Also those that have ended: a person may have decided since.
+    # Jobs that have ended are checked again, since a person may have decided meanwhile.
     due = [item for item in items if not item.skipped]
     # Those that are already at the service go first, and count as in flight.
     due.sort(key=lambda item: journal.outcome(item).job_id is None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        ended = _in_threads(partial(_see_through, client, journal), due, in_flight)
+        ended = _in_threads(partial(_moderate, client, journal), due, in_flight)
         for _ in terminal.track(ended, "Moderating", len(due)):
             pass
     except KeyboardInterrupt:
@@ -71,7 +71,7 @@ def _with_known_policy(item: Item, names: list[str], journal: Journal) -> Item:
 
 
 def _in_threads(work: Callable[[Item], None], items: list[Item], threads: int) -> Iterator[None]:
-    """Daemons, unlike a pool's threads, so that Ctrl-C needn't wait for the jobs in flight."""
+    """Uses daemon threads and not a pool, so that Ctrl-C needn't wait for jobs in flight."""
     waiting, ended = iter(items), SimpleQueue[Exception | None]()
 
     def run() -> None:
@@ -90,7 +90,7 @@ def _in_threads(work: Callable[[Item], None], items: list[Item], threads: int) -
         yield
 
 
-def _see_through(client: Client, journal: Journal, item: Item) -> None:
+def _moderate(client: Client, journal: Journal, item: Item) -> None:
     try:
         job = _resume(client, item, journal.outcome(item)) or _send(client, item, journal.salt)
         journal.note(item, Outcome.of(job))
@@ -98,7 +98,7 @@ def _see_through(client: Client, journal: Journal, item: Item) -> None:
     except ApiError as error:
         if error.code == "job_not_found":
             journal.note(item, Outcome(status="erased", job_id=journal.outcome(item).job_id))
-        elif error.status in _ITS_OWN and error.code != "unknown_policy":
+        elif error.status in _PER_VIDEO_STATUSES and error.code != "unknown_policy":
             journal.note(item, Outcome(status="refused", error=f"{error.code}: {error.message}"))
         else:
             raise
@@ -112,7 +112,7 @@ def _resume(client: Client, item: Item, earlier: Outcome) -> Job | None:
     if earlier.job_id is None:
         return None
     job = client.job(earlier.job_id)
-    if job.error and job.error.code.startswith(_MAY_PASS) and not job.review:
+    if job.error and job.error.code.startswith(_RETRYABLE_CODES) and not job.review:
         # With this run's link, in case the last one had expired.
         if is_url(item.source):
             return client.retry(job.id, item.source)

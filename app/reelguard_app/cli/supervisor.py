@@ -26,7 +26,7 @@ class WorkerProcess:
         self.name = f"worker-{secrets.token_hex(4)}"
         self.started = time.monotonic()
         self.process = subprocess.Popen(
-            # -P: a folder named worker or app where the operator stands must not be imported.
+            # -P keeps packages in the working directory from being imported.
             [sys.executable, "-P", "-m", "reelguard_worker.runner.embedded", self.name],
             stdin=subprocess.PIPE,
             bufsize=0,
@@ -43,7 +43,7 @@ class WorkerProcess:
         with suppress(OSError, ValueError):
             self._input.write(data)
 
-    def hang_up(self) -> None:
+    def close_input(self) -> None:
         self._input.close()
 
 
@@ -56,7 +56,7 @@ class Supervisor:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.hang_up()
+            worker.close_input()
         for worker in self._workers:
             with suppress(subprocess.TimeoutExpired):
                 worker.process.wait(3)
@@ -70,19 +70,19 @@ class Supervisor:
             worker.send(b".")
 
     def check(self) -> None:
-        silent = self._queue.reap()
+        timed_out = self._queue.reap()
         for index, worker in enumerate(self._workers):
-            if worker.name in silent:
+            if worker.name in timed_out:
                 worker.process.kill()
             if (status := worker.process.poll()) is None:
                 continue
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             message = f"The worker crashed while it had the file ({how})."
-            # The monitor that ended it fails its job, which must not be tried again meanwhile.
+            # A job over its budget is failed by the monitor, and must not be retried meanwhile.
             if status != -OVER_BUDGET_SIGNAL:
                 self._queue.release(worker.name, Failure(code="worker_crashed", message=message))
             self._presence.leave(worker.name)
             if time.monotonic() - worker.started > RESTART_SECONDS:
                 self._log.warning("worker replaced", worker=worker.name, cause=how)
-                worker.hang_up()
+                worker.close_input()
                 self._workers[index] = WorkerProcess(self._settings)

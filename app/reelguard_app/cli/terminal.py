@@ -15,7 +15,7 @@ LINE_SECONDS = 20
 
 
 def printable(text: str) -> str:
-    """A file's name must not move the cursor, or fake a line of output."""
+    """Escape control characters, so that a file's name can't move the cursor or fake a line."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
@@ -30,7 +30,7 @@ class Terminal:
     def __init__(self) -> None:
         self._console = Console(stderr=True, soft_wrap=True)
 
-    def bar(self) -> Progress:
+    def _bar(self) -> Progress:
         return Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -42,7 +42,7 @@ class Terminal:
         )
 
     def track(self, items: Iterable[Item], doing: str, total: int) -> Iterator[Item]:
-        with self.bar() as bar:
+        with self._bar() as bar:
             task, written = bar.add_task(doing, total=total), bar.get_time()
             for done, item in enumerate(items, 1):
                 yield item
@@ -53,11 +53,11 @@ class Terminal:
 
     @contextmanager
     def following(self, doing: str) -> Iterator[Callable[[float], None]]:
-        """Gives a function that takes the share which is done."""
+        """Show a progress bar. Yields a function that takes the fraction that is done."""
         if not sys.stderr.isatty():
             yield lambda done: None
             return
-        with self.bar() as bar:
+        with self._bar() as bar:
             task = bar.add_task(printable(doing), total=1)
             yield lambda done: bar.update(task, completed=done)
 

@@ -1,18 +1,21 @@
 """`reelguard evaluate` with a detector or a bundle: thresholds, and a policy for a recall."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pydantic import TypeAdapter, ValidationError
+
 from reelguard.errors import InvalidError
 from reelguard.models.schemas import catalogue_of_folders, read_manifest
 from reelguard.policies.loading import BUILT_IN, as_toml, load_policy
-from reelguard.policy import Policy
+from reelguard.policy import Policy, PolicyName
 from reelguard.settings import Settings
 from reelguard_app.cli.terminal import Terminal, show_table
-from reelguard_worker.training.listing import classes_of, list_videos
 from reelguard_worker.training.thresholds import Point, Sweep, Tuner, tuned_policy
+from reelguard_worker.training.video_list import classes_of, list_videos
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class TuningRequest:
         model: Path | None,
         settings: Settings,
     ) -> Self:
-        """Whatever can go wrong does so before the videos are read."""
+        """Check the options, so that a mistake shows before the videos are read."""
         if target and not recall:
             raise InvalidError("invalid_request", "--write-policy needs --recall, as in 0.95.")
         target = target or Path("tuned.toml")
@@ -50,33 +53,39 @@ class TuningRequest:
         return cls(base, labels, _share(recall) if recall else None, target, settings)
 
 
-def show_thresholds(data: Path, wish: TuningRequest, as_json: bool) -> dict[str, object]:
+def show_thresholds(data: Path, request: TuningRequest, as_json: bool) -> dict[str, object]:
     entries, terminal = list_videos(data), Terminal()
-    if wish.recall:
+    if request.recall:
         classes_of({entry.label for entry in entries})
-    tuner = Tuner(wish.base, wish.labels, wish.settings, terminal)
+    tuner = Tuner(request.base, request.labels, request.settings, terminal)
     sweep = tuner.sweep(entries)
     figures: dict[str, object] = {"thresholds": sweep.model_dump(mode="json")}
     if not as_json:
         title = f"{sweep.harmful_videos} harmful videos, and {sweep.safe_videos} safe"
         _show(f"{title} ({sweep.safe_hours:.2f} h)", sweep.points)
-    if wish.recall:
-        chosen = _write_policy(tuner, sweep, wish.recall, wish)
-        figures["chosen"] = chosen.model_dump(mode="json") | {"policy": str(wish.target)}
+    if request.recall:
+        chosen = _write_policy(tuner, sweep, request.recall, request)
+        figures["chosen"] = chosen.model_dump(mode="json") | {"policy": str(request.target)}
         if not as_json:
             _show("As a job runs it", [chosen])
-        terminal.say(f"The policy is in {wish.target}.")
+        terminal.say(f"The policy is in {request.target}.")
     return figures
 
 
-def _write_policy(tuner: Tuner, sweep: Sweep, recall: float, wish: TuningRequest) -> Point:
+def _write_policy(tuner: Tuner, sweep: Sweep, recall: float, request: TuningRequest) -> Point:
     if not sweep.harmful_videos:
         raise InvalidError("invalid_data", "None of the harmful videos can be read.")
     chosen = tuner.confirm(sweep, recall)
-    stem = wish.target.stem
-    name = stem if re.fullmatch(r"\w[\w. -]{0,63}", stem) and stem not in BUILT_IN else "tuned"
-    wish.target.write_text(as_toml(tuned_policy(wish.base, name, sweep, chosen)), "utf-8")
+    name = _policy_name(request.target.stem)
+    request.target.write_text(as_toml(tuned_policy(request.base, name, sweep, chosen)), "utf-8")
     return chosen
+
+
+def _policy_name(stem: str) -> str:
+    with suppress(ValidationError):
+        if stem not in BUILT_IN:
+            return TypeAdapter[str](PolicyName).validate_python(stem)
+    return "tuned"
 
 
 def _share(text: str) -> float:

@@ -1,1 +1,1 @@
-"""The pages for people, rendered on the server."""
+"""The web dashboard, rendered on the server."""

@@ -1,5 +1,5 @@
 """The dashboard's routes."""
 
-from reelguard_app.dashboard import admin, jobs, models, overview, policies, review, signing_in
+from reelguard_app.dashboard import admin, jobs, models, overview, policies, review, sign_in
 
-PAGES = [page.router for page in (signing_in, overview, jobs, review, policies, models, admin)]
+PAGES = [page.router for page in (sign_in, overview, jobs, review, policies, models, admin)]

@@ -12,68 +12,63 @@ from reelguard.jobs.previews import Preview, Previews
 from reelguard.policies.loading import BUILT_IN
 from reelguard.policy import Policy
 from reelguard_app.api.access import ANY_ROLE
-from reelguard_app.dashboard.visiting import Form, Visit, VisitDep, signed_in_router
+from reelguard_app.dashboard.views import Form, View, ViewDep, signed_in_router
 
 router = signed_in_router()
 Draft = dict[str, Any]
 
 
 @router.get("/policies", openapi_extra=ANY_ROLE)
-def policies_page(visit: VisitDep) -> Response:
-    return visit.page("policies.html", policies=visit.caller.policies.all(), built_in=BUILT_IN)
+def policies_page(view: ViewDep) -> Response:
+    return view.render("policies.html", policies=view.caller.policies.all(), built_in=BUILT_IN)
 
 
 @router.get("/policies/edit")
-def editor(visit: VisitDep, name: str = "default") -> Response:
-    policy = visit.caller.policies.get(name)
+def editor(view: ViewDep, name: str = "default") -> Response:
+    policy = view.caller.policies.get(name)
     draft = policy.model_dump(mode="json")
     if name in BUILT_IN:
-        return _editor(visit, draft | {"name": f"my-{name}"}, "", "")
-    return _editor(visit, draft, name, policy.version)
+        return _editor(view, draft | {"name": f"my-{name}"}, "", "")
+    return _editor(view, draft, name, policy.version)
 
 
 @router.post("/policies/edit")
-def preview_or_save(visit: VisitDep) -> Response:
-    draft, policies = _draft(visit.form), visit.caller.policies
-    edited, version = visit.form.get("edited", ""), visit.form.get("version", "")
+def preview_or_save(view: ViewDep) -> Response:
+    draft, policies = _draft(view.form), view.caller.policies
+    edited, version = view.form.get("edited", ""), view.form.get("version", "")
     try:
         policy = Policy.model_validate(draft)
         policies.catalogue.require_labels(policy)
-        if "save" not in visit.form:
-            return _editor(
-                visit,
-                draft,
-                edited,
-                version,
-                visit.caller.ledger(Previews).of(policy, visit.form.get("source", "")),
-            )
+        if "save" not in view.form:
+            preview = view.caller.scoped(Previews).of(policy, view.form.get("source", ""))
+            return _editor(view, draft, edited, version, preview)
         policies.save(policy, replace=policy.name == edited, edited_version=version or None)
     except ValidationError as error:
-        return _editor(visit, draft, edited, version, refusal=describe(error.errors()))
+        return _editor(view, draft, edited, version, refusal=describe(error.errors()))
     except (InvalidError, ConflictError) as error:
-        return _editor(visit, draft, edited, version, refusal=error.message)
-    return visit.go("/policies", said="saved")
+        return _editor(view, draft, edited, version, refusal=error.message)
+    return view.redirect("/policies", said="saved")
 
 
 @router.post("/policies/delete")
-def delete(visit: VisitDep) -> Response:
-    visit.caller.policies.delete(visit.form.get("edited", ""))
-    return visit.go("/policies", said="deleted")
+def delete(view: ViewDep) -> Response:
+    view.caller.policies.delete(view.form.get("edited", ""))
+    return view.redirect("/policies", said="deleted")
 
 
 def _editor(
-    visit: Visit,
+    view: View,
     draft: Draft,
     edited: str,
     version: str,
     preview: Preview | None = None,
     refusal: str | None = None,
 ) -> Response:
-    catalogue = visit.caller.policies.catalogue
+    catalogue = view.caller.policies.catalogue
     # A classifier may know a thousand labels, so only those that are in use are offered.
     usual = (x for s in catalogue.specs for x in (s.labels if len(s.labels) < 100 else s.harmful))
     labels = sorted({*usual, *(label for rule in draft["rules"] for label in rule["labels"])})
-    return visit.page(
+    return view.render(
         "policy.html",
         422 if refusal else 200,
         draft=draft,
@@ -81,9 +76,7 @@ def _editor(
         version=version,
         labels=labels,
         preview=preview,
-        moves=Counter(
-            (change.before, change.after) for change in (preview.changes if preview else ())
-        ),
+        moves=Counter((x.before, x.after) for x in (preview.changes if preview else ())),
         refusal=refusal,
     )
 
@@ -109,7 +102,7 @@ def _draft(form: Form) -> Draft:
 
 
 def _number(text: str) -> float | str | None:
-    """What is not one stays text, for the policy to refuse by name."""
+    """Text that is not a number is kept, so that validation names the field."""
     with suppress(ValueError):
         return float(text)
     return text.strip() or None

@@ -1,6 +1,5 @@
-"""From a template to an answer, with the headers that every page has."""
+"""Renders templates and redirects, with the security headers that every page has."""
 
-from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
@@ -25,8 +24,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-# A page says only these after a redirect, so that no link can put words in its mouth.
-SAYINGS = {
+# A redirect names one of these, so that no link can put its own text on a page.
+NOTICES = {
     "approve": "Approved.",
     "reject": "Rejected.",
     "retried": "The job is queued again.",
@@ -45,8 +44,8 @@ SAYINGS = {
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
-    said = SAYINGS.get(request.query_params.get("said", ""))
-    common = {"root": root_of(request), "said": said, "visit": None, "query": request.query_params}
+    said = NOTICES.get(request.query_params.get("said", ""))
+    common = {"root": root_of(request), "said": said, "view": None, "query": request.query_params}
     page = _environment().get_template(template).render(common | values)
     # JSON lets a caller's text hold half of a surrogate pair.
     return HTMLResponse(page.encode(errors="replace"), status, HEADERS)
@@ -65,10 +64,6 @@ def with_query(path: str, query: Mapping[str, object]) -> str:
     return f"{path}?{text}" if text else path
 
 
-def name_of(job: Job) -> str:
-    return job.filename or job.external_id or job.url or job.id
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -79,12 +74,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"clock": clock_time, "ago": _ago, "name": name_of, "words": _words}
-    environment.filters |= {
-        "with_query": with_query,
-        "count": "{:,}".format,
-        "total": Counter.total,
-    }
+    environment.filters |= {"clock": clock_time, "ago": _ago, "name": _name, "words": _words}
+    environment.filters |= {"with_query": with_query, "count": "{:,}".format}
     return environment
 
 
@@ -94,6 +85,10 @@ def _ago(time: datetime) -> str:
         if seconds >= length:
             return f"{int(seconds // length)} {unit} ago"
     return "just now"
+
+
+def _name(job: Job) -> str:
+    return job.filename or job.external_id or job.url or job.id
 
 
 def _words(name: str) -> str:

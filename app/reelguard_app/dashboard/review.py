@@ -1,4 +1,4 @@
-"""The queue for people, and their decisions."""
+"""The review queue's page, and the forms that record decisions."""
 
 from fastapi import Response
 
@@ -7,21 +7,21 @@ from reelguard.errors import ConflictError, InvalidError
 from reelguard_app.api import reviews as api
 from reelguard_app.api.reviews import REVIEWERS
 from reelguard_app.dashboard.jobs import show_job
-from reelguard_app.dashboard.visiting import Visit, VisitDep, parsed, signed_in_router
+from reelguard_app.dashboard.views import View, ViewDep, parsed, signed_in_router
 
 router = signed_in_router()
 MAX_COLLECTIONS = 200
 
 
 @router.get("/review", openapi_extra=REVIEWERS)
-def review_page(visit: VisitDep) -> Response:
-    wanted, seen_at = parsed(api.QueueFilter, visit.request.query_params.items()), now()
-    waiting = visit.caller.reviews.waiting()
-    chosen = [part for part in waiting if wanted.collection in (None, part.collection)]
-    return visit.page(
+def review_page(view: ViewDep) -> Response:
+    filters, seen_at = parsed(api.QueueFilter, view.request.query_params.items()), now()
+    waiting = view.caller.reviews.waiting()
+    chosen = [part for part in waiting if filters.collection in (None, part.collection)]
+    return view.render(
         "review.html",
-        page=api.list_reviews(visit.caller, wanted),
-        collection=wanted.collection,
+        page=api.list_reviews(view.caller, filters),
+        collection=filters.collection,
         collections=[part for part in waiting if part.collection][:MAX_COLLECTIONS],
         total=sum(part.jobs for part in chosen),
         fresh=sum(part.fresh for part in chosen),
@@ -31,37 +31,39 @@ def review_page(visit: VisitDep) -> Response:
 
 
 @router.post("/review/next", openapi_extra=REVIEWERS)
-def next_job(visit: VisitDep) -> Response:
-    return _move_on(visit, None)
+def next_job(view: ViewDep) -> Response:
+    return _open_next(view, None)
 
 
 @router.post("/jobs/{job_id}/review", openapi_extra=REVIEWERS)
-def decide(job_id: str, visit: VisitDep) -> Response:
-    queued = visit.caller.jobs.get(job_id).awaits_review
+def decide(job_id: str, view: ViewDep) -> Response:
+    queued = view.caller.jobs.get(job_id).awaits_review
     try:
-        ruling = parsed(api.Reviewing, _fields(visit))
-        api.review_job(job_id, ruling, visit.caller)
+        body = parsed(api.ReviewRequest, _fields(view))
+        api.review_job(job_id, body, view.caller)
     except (ConflictError, InvalidError) as error:
-        return show_job(visit, job_id, error.message)
+        return show_job(view, job_id, error.message)
     if queued:
-        return _move_on(visit, ruling.decision)
-    return visit.go(f"/jobs/{job_id}", said=ruling.decision)
+        return _open_next(view, body.decision)
+    return view.redirect(f"/jobs/{job_id}", said=body.decision)
 
 
 @router.post("/review/all", openapi_extra=REVIEWERS)
-def decide_all(visit: VisitDep) -> Response:
-    ruling = parsed(api.ReviewingAll, _fields(visit))
-    api.review_collection(ruling, visit.caller)
-    return visit.go("/review", said=ruling.decision)
+def decide_all(view: ViewDep) -> Response:
+    body = parsed(api.CollectionReviewRequest, _fields(view))
+    api.review_collection(body, view.caller)
+    return view.redirect("/review", said=body.decision)
 
 
-def _fields(visit: Visit) -> list[tuple[str, object]]:
-    """A decision for context is one button, and two fields."""
-    decision, _, context = visit.form.get("decision", "").partition(" for ")
-    return [*visit.form.items(), ("decision", decision), ("context", bool(context))]
+def _fields(view: View) -> list[tuple[str, object]]:
+    """Split a button's value, such as "approve for context", into the API's two fields."""
+    decision, _, context = view.form.get("decision", "").partition(" for ")
+    return [*view.form.items(), ("decision", decision), ("context", bool(context))]
 
 
-def _move_on(visit: Visit, said: str | None) -> Response:
-    collection = visit.form.get("collection") or None
-    job_id = visit.caller.reviews.next(collection)
-    return visit.go(f"/jobs/{job_id}" if job_id else "/review", collection=collection, said=said)
+def _open_next(view: View, said: str | None) -> Response:
+    collection = view.form.get("collection") or None
+    job_id = view.caller.reviews.next(collection)
+    return view.redirect(
+        f"/jobs/{job_id}" if job_id else "/review", collection=collection, said=said
+    )

@@ -2,11 +2,10 @@ import pytest
 
 from examples.drawn import draw_data_set
 from reelguard.settings import Settings
-from reelguard_worker.training.cache import Cache
 from reelguard_worker.training.context import TrainingContext
 
 
-class Listener:
+class RecordingReporter:
     def __init__(self):
         self.said, self.done = [], []
 
@@ -18,13 +17,13 @@ class Listener:
         self.said.append(message)
 
 
-def workshop(cache, **settings):
-    return TrainingContext(Settings(**settings), Cache(cache), "cpu", Listener())
+def context_in(cache, **settings):
+    return TrainingContext(Settings(cache_dir=cache, **settings), "cpu", RecordingReporter())
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return workshop(tmp_path / "cache")
+def ctx(tmp_path):
+    return context_in(tmp_path / "cache")
 
 
 @pytest.fixture(scope="session")

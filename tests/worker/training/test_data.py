@@ -14,8 +14,8 @@ from reelguard.errors import InvalidError
 from reelguard.models.recipe import load_recipe
 from reelguard_worker.training import dataset
 from reelguard_worker.training.dataset import Example, decode_all
-from reelguard_worker.training.listing import Entry, list_videos
 from reelguard_worker.training.splits import splits
+from reelguard_worker.training.video_list import Entry, list_videos
 from tests.footage import film
 
 RECIPE = load_recipe("three-stream", ["size=32"])
@@ -70,23 +70,23 @@ def test_no_video_is_dropped_for_its_name_or_for_being_behind_a_link(tmp_path, f
     assert len(list_videos(tmp_path / "data")) == 4
 
 
-def test_unreadable_videos_are_listed_and_the_rest_are_used(tmp_path, few, shop):
+def test_unreadable_videos_are_listed_and_the_rest_are_used(tmp_path, few, ctx):
     (tmp_path / "notes.mp4").write_text("Not a video.")
     entries = [Entry(tmp_path / name, "safe") for name in ("notes.mp4", "gone.mp4")]
-    data = decode_all([*entries, *list_videos(few)], [RECIPE], shop)
+    data = decode_all([*entries, *list_videos(few)], [RECIPE], ctx)
     assert list(data.unreadable) == [entry.path for entry in entries]
     assert len(data.examples) == 8
-    assert "notes.mp4" in shop.reporter.said[0]
+    assert "notes.mp4" in ctx.reporter.said[0]
 
 
-def test_second_recipe_decodes_nothing_again(few, shop, monkeypatch):
-    first = decode_all(list_videos(few), [RECIPE], shop)
-    monkeypatch.delattr(dataset, "Video")
+def test_second_recipe_decodes_nothing_again(few, ctx, monkeypatch):
+    first = decode_all(list_videos(few), [RECIPE], ctx)
+    monkeypatch.delattr(dataset, "open_video")
     other = load_recipe("three-stream", ["size=32", "head.top=1", "streams.audio=false"])
-    assert decode_all(list_videos(few), [other], shop) == first
+    assert decode_all(list_videos(few), [other], ctx) == first
 
 
-def test_copies_share_a_group_even_when_encoded_again(tmp_path, faceless, with_face, shop):
+def test_copies_share_a_group_even_when_encoded_again(tmp_path, faceless, with_face, ctx):
     with av.open(str(faceless)) as container:
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode()]
     smaller = film(
@@ -103,7 +103,7 @@ def test_copies_share_a_group_even_when_encoded_again(tmp_path, faceless, with_f
         *same_picture,
     ]
     groups = [
-        e.group for e in decode_all([Entry(p, "safe") for p in paths], [RECIPE], shop).examples
+        e.group for e in decode_all([Entry(p, "safe") for p in paths], [RECIPE], ctx).examples
     ]
     assert groups[0] == groups[1] == groups[2]
     assert len(set(groups)) == 4

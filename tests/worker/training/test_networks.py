@@ -17,17 +17,17 @@ from reelguard.errors import InvalidError
 from reelguard.models.recipe import Geometry, Head, Stream
 from reelguard_worker.networks.heads import Lstm
 from reelguard_worker.runtimes.eager import TorchNetwork
-from reelguard_worker.streams.features import CHUNK, Features, Projection
+from reelguard_worker.streams.features import BLOCK_SECONDS, Features, Projection
 from reelguard_worker.streams.log_mel import log_mel
 from reelguard_worker.streams.scoring import margins
 from reelguard_worker.streams.table import Table
 from reelguard_worker.training import pooled_heads
-from reelguard_worker.training.calibrating import fit_sigmoid
+from reelguard_worker.training.backbones import initial_embedder
+from reelguard_worker.training.calibration import fit_sigmoid
 from reelguard_worker.training.lstm_head import pool
-from reelguard_worker.training.projecting import fit_projection
-from reelguard_worker.training.tuning import initial_embedder
+from reelguard_worker.training.projection import fit_projection
 from tests.footage import portrait
-from tests.worker.training.conftest import workshop
+from tests.worker.training.conftest import context_in
 
 IMAGENET = torchvision.transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 PICTURE = torch.from_numpy(portrait(224))[None]
@@ -43,7 +43,7 @@ def torchvggish(name):
 
 
 def pretrained(folder, **stream):
-    return initial_embedder(Stream(**stream), Geometry(), workshop(folder, weights_dir=folder))
+    return initial_embedder(Stream(**stream), Geometry(), context_in(folder, weights_dir=folder))
 
 
 def sensitive(model):
@@ -121,9 +121,9 @@ def test_weights_that_cannot_be_had_stop_training_and_say_what_to_do(tmp_path, p
 
 @pytest.fixture
 def points():
-    chance = np.random.default_rng(0)
-    vectors = chance.normal(3, 1, (90, 12)).astype(np.float32)
-    targets = (vectors[:, :1] + chance.normal(0, 0.5, (90, 1))) > 3
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(3, 1, (90, 12)).astype(np.float32)
+    targets = (vectors[:, :1] + rng.normal(0, 0.5, (90, 1))) > 3
     return (vectors[:60], targets[:60]), (vectors[60:], targets[60:])
 
 
@@ -175,7 +175,7 @@ def test_pca_in_one_pass_equals_scikit_learns(tmp_path, points):
 @pytest.fixture
 def long_video(tmp_path):
     """Longer than one chunk, with seconds that couldn't be read."""
-    seconds = [n for n in range(2 * CHUNK + 9) if n % 50 != 7]
+    seconds = [n for n in range(2 * BLOCK_SECONDS + 9) if n % 50 != 7]
     rows = np.random.default_rng(0).normal(size=(len(seconds), 6)).astype(np.float32)
     identity = Projection(np.zeros(6, np.float32), np.ones(6, np.float32))
     return rows, Features({"s": table(tmp_path / "s", rows, seconds)}, {"s": identity})
@@ -191,14 +191,14 @@ def test_statistics_leave_out_missing_seconds(long_video):
 @torch.no_grad()
 def test_lstm_served_in_chunks_equals_the_one_that_is_trained(long_video, pooling):
     head, model = Head(kind="lstm", pooling=pooling), Lstm(7, (10, 10), 2, 0).eval()
-    rows, present = map(torch.tensor, long_video[1].sequence(["s"], 0, 2 * CHUNK + 20))
+    rows, present = map(torch.tensor, long_video[1].sequence(["s"], 0, 2 * BLOCK_SECONDS + 20))
     trained = pool(head, model(rows[None])[0], present[None])[0].numpy()
     served = margins(head, TorchNetwork(model, "cpu"), long_video[1], ["s"]).video
     assert served == pytest.approx(trained, abs=1e-5)
 
 
 def test_calibration_recovers_true_probabilities():
-    chance = np.random.default_rng(0)
-    raw = chance.normal(0, 4, 4000)
-    truth = chance.random(4000) < 1 / (1 + np.exp(-(0.5 * raw - 1)))
+    rng = np.random.default_rng(0)
+    raw = rng.normal(0, 4, 4000)
+    truth = rng.random(4000) < 1 / (1 + np.exp(-(0.5 * raw - 1)))
     assert fit_sigmoid(raw, truth) == pytest.approx((0.5, -1), abs=0.1)

@@ -7,7 +7,6 @@ import torch
 
 from examples.drawn import draw_video
 from reelguard.errors import InvalidError, ReelguardError
-from reelguard.models.metrics import measure
 from reelguard.models.recipe import built_in_recipes, load_recipe
 from reelguard.models.schemas import catalogue_of_folders, read_manifest
 from reelguard.policies.loading import load_policy
@@ -16,16 +15,17 @@ from reelguard_worker.detectors.loading import load_detectors
 from reelguard_worker.examine import examine
 from reelguard_worker.media.video import open_video
 from reelguard_worker.networks.embedder import digest_weights
-from reelguard_worker.training import optimising
-from reelguard_worker.training.bundling import reviewed_labels, write_bundle
+from reelguard_worker.training import loop
+from reelguard_worker.training.backbones import initial_embedder, trained_embedder
+from reelguard_worker.training.bundles import reviewed_labels, write_bundle
 from reelguard_worker.training.commands import train
 from reelguard_worker.training.dataset import Example, decode_all
-from reelguard_worker.training.fitting import fit
-from reelguard_worker.training.listing import list_videos
+from reelguard_worker.training.model import fit
 from reelguard_worker.training.splits import for_training
-from reelguard_worker.training.tuning import initial_embedder, trained_embedder
+from reelguard_worker.training.trials import measure
+from reelguard_worker.training.video_list import list_videos
 from tests.conftest import SMALL_RECIPE
-from tests.worker.training.conftest import Listener, workshop
+from tests.worker.training.conftest import RecordingReporter, context_in
 
 QUICK = ["streams.*.scratch.epochs=1", "head.schedule.epochs=2"]
 
@@ -52,11 +52,11 @@ def test_every_recipe_trains_saves_loads_and_scores_as_torch_does(
     changes = [*QUICK, "size=80" if name.startswith("freitas") else "size=32"]
     if "audio" in load_recipe(name).streams:
         changes.append("streams.audio.width=0.1")
-    recipe, shop = load_recipe(name, changes, from_scratch=True), workshop(shared_cache)
-    examples = decode_all(list_videos(few), [recipe], shop).examples
+    recipe, ctx = load_recipe(name, changes, from_scratch=True), context_in(shared_cache)
+    examples = decode_all(list_videos(few), [recipe], ctx).examples
     split = for_training(examples)
-    model = fit(recipe, ("safe", "alarm"), split, {}, shop)
-    write_bundle(model, split, 0, tmp_path / "bundle", shop)
+    model = fit(recipe, ("safe", "alarm"), split, {}, ctx)
+    write_bundle(model, split, 0, tmp_path / "bundle", ctx)
 
     expected = {stream: scores.video[0] for stream, scores in model.score(examples[0]).items()}
     assert set(expected) == {*recipe.streams, "fused"}
@@ -91,16 +91,16 @@ def test_bundle_may_clear_only_labels_that_were_both_approved_and_rejected():
 
 
 @pytest.fixture
-def picture_only(few, shop):
+def picture_only(few, ctx):
     recipe = load_recipe(str(SMALL_RECIPE), ["streams.motion=false", "streams.audio=false"])
-    return recipe, for_training(decode_all(list_videos(few), [recipe], shop).examples)
+    return recipe, for_training(decode_all(list_videos(few), [recipe], ctx).examples)
 
 
-def test_interrupted_training_resumes_to_the_same_weights(picture_only, shop, monkeypatch):
+def test_interrupted_training_resumes_to_the_same_weights(picture_only, ctx, monkeypatch):
     recipe, split = picture_only
-    arguments = "static", recipe.streams["static"], recipe.geometry, split, shop
+    arguments = "static", recipe.streams["static"], recipe.geometry, split, ctx
     whole = digest_weights(trained_embedder(*arguments))
-    shutil.rmtree(shop.cache.root / "networks")
+    shutil.rmtree(ctx.settings.cache_dir / "networks")
 
     def interrupted(self, items, doing, total):
         for step, item in enumerate(items):
@@ -109,69 +109,69 @@ def test_interrupted_training_resumes_to_the_same_weights(picture_only, shop, mo
             yield item
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(optimising, "SAVE_SECONDS", 0)
-        patch.setattr(Listener, "track", interrupted)
+        patch.setattr(loop, "SAVE_SECONDS", 0)
+        patch.setattr(RecordingReporter, "track", interrupted)
         trained_embedder(*arguments)
     assert digest_weights(trained_embedder(*arguments)) == whole
-    assert shop.reporter.said == ["Training static: resuming at step 5 of 12"]
+    assert ctx.reporter.said == ["Training static: resuming at step 5 of 12"]
 
 
 def test_pretrained_weights_stay_frozen_or_are_tuned_as_the_recipe_says(few, tmp_path):
-    shop, recipe = (
-        workshop(tmp_path, weights_dir=tmp_path),
+    ctx, recipe = (
+        context_in(tmp_path, weights_dir=tmp_path),
         load_recipe("perez-static", ["size=32"]),
     )
     tuned, frozen = recipe.streams["static"], load_recipe("perez-static-frozen").streams["static"]
-    random = initial_embedder(tuned.model_copy(update={"pretrained": False}), recipe.geometry, shop)
+    random = initial_embedder(tuned.model_copy(update={"pretrained": False}), recipe.geometry, ctx)
     torch.save(random.backbone.state_dict(), tmp_path / "googlenet.pth")
     tuned = tuned.model_copy(update={"tuning": tuned.tuning.model_copy(update={"epochs": 1})})
-    split = for_training(decode_all(list_videos(few), [recipe], shop).examples)
+    split = for_training(decode_all(list_videos(few), [recipe], ctx).examples)
     moved = [
         (embedder.backbone.conv1.conv.weight - random.backbone.conv1.conv.weight).abs().max()
         for embedder in (
-            trained_embedder("s", s, recipe.geometry, split, shop) for s in (frozen, tuned)
+            trained_embedder("s", s, recipe.geometry, split, ctx) for s in (frozen, tuned)
         )
     ]
     assert moved[0] == 0 < moved[1] < 0.001
 
 
-def test_projection_is_fitted_on_the_training_videos_alone(picture_only, shop):
+def test_projection_is_fitted_on_the_training_videos_alone(picture_only, ctx):
     recipe, split = picture_only
-    model = fit(recipe, ("safe", "alarm"), split, {}, shop)
+    model = fit(recipe, ("safe", "alarm"), split, {}, ctx)
     rows = [model.embeddings["static"].table(e, "picture").read(0, 3)[0] for e in split.training]
     assert model.scorer.projections["static"].mean == pytest.approx(
         np.vstack(rows).mean(0), abs=1e-5
     )
 
 
-def test_network_that_gives_nan_stops_training_and_names_the_video(picture_only, shop):
+def test_network_that_gives_nan_stops_training_and_names_the_video(picture_only, ctx):
     recipe, split = picture_only
-    broken = initial_embedder(recipe.streams["static"], recipe.geometry, shop)
+    broken = initial_embedder(recipe.streams["static"], recipe.geometry, ctx)
     next(broken.parameters()).data.fill_(np.nan)
     with pytest.raises(ReelguardError, match=f"NaN or infinity for {split.training[0].path}"):
-        fit(recipe, ("safe", "alarm"), split, {"static": broken}, shop)
+        fit(recipe, ("safe", "alarm"), split, {"static": broken}, ctx)
 
 
-def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, shop):
+def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, ctx):
     for seed, (label, signal) in enumerate(
         [("safe", None), ("Red Sign", "sign"), ("unsteady", "swaying")] * 14
     ):
         (tmp_path / "data" / label).mkdir(parents=True, exist_ok=True)
         draw_video(tmp_path / "data" / label / f"{seed}.mp4", seed, signal, sound=None)
     manifest = train(
-        list_videos(tmp_path / "data"), load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, shop
+        list_videos(tmp_path / "data"), load_recipe(str(SMALL_RECIPE)), tmp_path / "b", None, ctx
     )
     assert (manifest.labels, list(manifest.recipe.streams)) == (
         ("red_sign", "unsteady"),
         ["static", "motion"],
     )
     assert manifest.validation["fused"].accuracy > 0.8
-    assert any("audio" in message for message in shop.reporter.said)
+    assert any("audio" in message for message in ctx.reporter.said)
 
 
-def test_existing_bundle_is_never_overwritten(few, bundle, shop):
+def test_existing_bundle_is_never_overwritten(few, bundle, ctx):
     with pytest.raises(InvalidError, match="already exists"):
-        train(list_videos(few), load_recipe(str(SMALL_RECIPE)), bundle, None, shop)
+        train(list_videos(few), load_recipe(str(SMALL_RECIPE)), bundle, None, ctx)
 
 
 def test_metrics_are_the_usual_ones():

@@ -1,4 +1,4 @@
-"""The backbones, each up to the values before its classifier."""
+"""Builds the backbones, without their final classifying layer."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ CENTRED = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 @dataclass(frozen=True)
 class Backbone:
     module: nn.Module
-    normal: tuple[tuple[float, ...], tuple[float, ...]]
+    normalisation: tuple[tuple[float, ...], tuple[float, ...]]
     """The mean and standard deviation that its pixels are normalised by."""
     fixed_size: int | None = None
 
@@ -29,7 +29,7 @@ def timm_name(stream: Stream) -> str | None:
 
 
 def build_backbone(stream: Stream) -> Backbone:
-    """With random weights."""
+    """Build the stream's backbone with random weights."""
     channels = 5 if stream.input == "early-colour" else 3
     if name := timm_name(stream):
         return _from_timm(name, channels)
@@ -38,13 +38,13 @@ def build_backbone(stream: Stream) -> Backbone:
     if stream.backbone == "googlenet":
         module = models.googlenet(aux_logits=False, init_weights=False)
         module.fc = module.dropout = nn.Identity()
-        module.conv1.conv = _taking(module.conv1.conv, channels)
-        # This is what its pretrained weights' transform_input comes to.
+        module.conv1.conv = _with_channels(module.conv1.conv, channels)
+        # This normalisation equals the transform_input that its pretrained weights need.
         return Backbone(module, CENTRED)
     module = models.get_model(stream.backbone)
     module.classifier[-1] = module.avgpool = nn.Identity()
-    module.features[0] = _taking(module.features[0], channels)
-    # Their pooling to a fixed grid doesn't export to ONNX, and does nothing at their own size.
+    module.features[0] = _with_channels(module.features[0], channels)
+    # AlexNet's and VGG's adaptive pooling doesn't export to ONNX, and does nothing at 224 pixels.
     return Backbone(module, IMAGENET, fixed_size=224)
 
 
@@ -61,6 +61,6 @@ def _from_timm(name: str, channels: int) -> Backbone:
     return Backbone(module, (config["mean"], config["std"]), size)
 
 
-def _taking(first: nn.Conv2d, channels: int) -> nn.Conv2d:
+def _with_channels(first: nn.Conv2d, channels: int) -> nn.Conv2d:
     shape = {name: getattr(first, name) for name in ("kernel_size", "stride", "padding")}
     return nn.Conv2d(channels, first.out_channels, bias=first.bias is not None, **shape)

@@ -29,9 +29,8 @@ class LoadedBundle:
                 from reelguard_worker.networks.embedder import Embedder
                 from reelguard_worker.runtimes.eager import TorchNetwork
 
-                module = Embedder.load(
-                    stream, recipe.geometry, folder / f"stream-{name}.safetensors"
-                )
+                weights = folder / f"stream-{name}.safetensors"
+                module = Embedder.load(stream, recipe.geometry, weights)
                 networks[name] = TorchNetwork(module, "cuda", bf16=precision == "auto")
             else:
                 onnx = folder / f"stream-{name}.onnx"
@@ -40,6 +39,6 @@ class LoadedBundle:
             name: Projection(**load_file(folder / f"projection-{name}.safetensors"))
             for name in recipe.streams
         }
-        # Heads cost next to nothing, and their errors would add up along a video.
+        # Heads always run in f32: they are cheap, and rounding would add up along a video.
         heads = {name: CpuNetwork(folder / f"head-{name}.onnx", "f32") for name in heads_of(recipe)}
         return cls(networks, Scorer(recipe, projections, heads, manifest.calibration))

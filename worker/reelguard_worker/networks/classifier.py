@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from reelguard.errors import InvalidError
 from reelguard.models.schemas import MANIFEST, Classifier
-from reelguard_worker.networks.exporting import digests_in, export, new_folder
+from reelguard_worker.networks.export import digests_in, export, new_folder
 
 
 class FrameClassifier(nn.Module):
@@ -36,7 +36,7 @@ class FrameClassifier(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         logits: Tensor = self.network((pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
-        # One output is a yes or no, of which softmax would always make a yes.
+        # Softmax over a single output would always give 1.
         return logits.softmax(dim=1) if logits.shape[1] > 1 else logits.sigmoid()
 
 
@@ -46,9 +46,8 @@ def convert(source: str, target: Path) -> None:
         local = Path(source).is_dir()
         path = Path(source) / "config.json" if local else hf_hub_download(source, "config.json")
         config = json.loads(Path(path).read_bytes())
-        network = timm.create_model(
-            f"{'local-dir' if local else 'hf-hub'}:{source}", pretrained=True
-        )
+        place = "local-dir" if local else "hf-hub"
+        network = timm.create_model(f"{place}:{source}", pretrained=True)
     # The hub's client, and each file format, fails in its own way.
     except Exception as error:
         message = f"{source} is not a bundle or a timm classifier that can be had: {error}"
@@ -57,9 +56,8 @@ def convert(source: str, target: Path) -> None:
     size = data["input_size"][-1]
     with new_folder(target) as folder:
         module = FrameClassifier(network, data["mean"], data["std"])
-        export(
-            module, [torch.zeros(1, size, size, 3, dtype=torch.uint8)], {}, folder / "classifier"
-        )
+        example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
+        export(module, [example], {}, folder / "classifier")
         manifest = Classifier(
             kind="classifier",
             name=Path(source).name,

@@ -23,7 +23,7 @@ class Embedder(nn.Module):
         backbone = build_backbone(stream)
         self.backbone, self._kind = backbone.module, stream.input
         self._resize = backbone.fixed_size if backbone.fixed_size != geometry.size else None
-        for name, values in zip(("mean", "std"), backbone.normal, strict=True):
+        for name, values in zip(("mean", "std"), backbone.normalisation, strict=True):
             padded = [*values, 0.5, 0.5] if stream.input == "early-colour" else values
             self.register_buffer(name, 255 * torch.tensor(padded)[:, None, None], persistent=False)
         self.example = torch.from_numpy(blank_input(stream.input, geometry))[None]
@@ -42,8 +42,8 @@ class Embedder(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if self._kind == "sound":
-            heard: Tensor = self.backbone(inputs[:, None])
-            return heard
+            embedded: Tensor = self.backbone(inputs[:, None])
+            return embedded
         pictures, maps = inputs.permute(0, 3, 1, 2).float(), self._kind in ("vectors", "flow")
         if maps:
             # dx and dy each pass through as a grey picture.

@@ -32,7 +32,7 @@ def mlp(inputs: int, units: Sequence[int], labels: int, dropout: float) -> nn.Se
     return layers
 
 
-class _Memorised(nn.Module):
+class _DistanceHead(nn.Module):
     """A head that compares a video with ones that it was trained on."""
 
     vectors: Tensor
@@ -47,11 +47,11 @@ class _Memorised(nn.Module):
 
     def squared_distances(self, pooled: Tensor) -> Tensor:
         pooled = pooled - self.centre
-        own, theirs = (pooled * pooled).sum(1, keepdim=True), (self.vectors * self.vectors).sum(1)
-        return own - 2 * pooled @ self.vectors.T + theirs
+        own, stored = (pooled * pooled).sum(1, keepdim=True), (self.vectors * self.vectors).sum(1)
+        return own - 2 * pooled @ self.vectors.T + stored
 
 
-class RbfSvm(_Memorised):
+class RbfSvm(_DistanceHead):
     def __init__(self, vectors: Tensor, coefficients: Tensor, bias: Tensor, gamma: float) -> None:
         super().__init__(vectors, coefficients)
         self.bias, self.gamma = nn.Buffer(bias.float()), nn.Buffer(torch.tensor(gamma).float())
@@ -60,7 +60,7 @@ class RbfSvm(_Memorised):
         return torch.exp(-self.gamma * self.squared_distances(pooled)) @ self.values + self.bias
 
 
-class Neighbours(_Memorised):
+class Neighbours(_DistanceHead):
     def __init__(self, vectors: Tensor, targets: Tensor, count: int) -> None:
         super().__init__(vectors, targets)
         self._count = min(count, len(vectors))
@@ -68,5 +68,5 @@ class Neighbours(_Memorised):
     def forward(self, pooled: Tensor) -> Tensor:
         nearest = self.squared_distances(pooled).topk(self._count, largest=False).indices
         votes = self.values[nearest].sum(dim=1)
-        # Half a vote each way keeps a unanimous result finite.
+        # Adding half a vote to each side keeps a unanimous result finite.
         return torch.log((votes + 0.5) / (self._count - votes + 0.5))

@@ -18,10 +18,8 @@ class Vggish(nn.Module):
                 self.features.extend([nn.Conv2d(channels, narrowed, 3, padding=1), nn.ReLU()])
                 channels = narrowed
             self.features.append(nn.MaxPool2d(2))
-        flat, hidden = (
-            channels * (FRAMES // 16) * (BANDS // 16),
-            max(32, round(HIDDEN * width**1.5)),
-        )
+        flat = channels * (FRAMES // 16) * (BANDS // 16)
+        hidden = max(32, round(HIDDEN * width**1.5))
         # The conversion ends with a ReLU, which Google's own definition doesn't have.
         self.embeddings = nn.Sequential(
             nn.Linear(flat, hidden),

@@ -1,4 +1,4 @@
-"""Pretrained weights, from a folder or from their publishers. Never random ones in their place."""
+"""Loads pretrained weights from a folder or from their publisher, or fails with instructions."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,7 +26,7 @@ def load_pretrained(module: torch.nn.Module, stream: Stream, folder: Path | None
     name = timm_name(stream) or stream.backbone
     try:
         state = _from_folder(folder, name) if folder else _from_publisher(name)
-        # The classifiers' weights have no place here, but every one of ours must be given.
+        # The file's classifier layers are ignored, but none of the backbone's may be missing.
         if missing := module.load_state_dict(state, strict=False).missing_keys:
             raise ValueError(f"{len(missing)} tensors are missing, such as {missing[0]}")
     # Each publisher's client, and each file format, fails in its own way.

@@ -1,1 +1,1 @@
-"""What executes a network."""
+"""The runtimes that execute networks: OpenVINO on a CPU, and torch."""

@@ -60,7 +60,7 @@ class CpuNetwork:
     ) -> None:
         """Each run takes one core, since others are decoding. `threads` runs can go at once.
 
-        `kept_as` names the weights and their preparation, and keeps them compiled for next time.
+        The compiled network is cached at `kept_as`, which must identify the weights and `prepare`.
         """
         options: dict[str, object] = {
             # Where bf16 is only emulated it is slower, and Arm's f16 hasn't been checked.
@@ -69,12 +69,12 @@ class CpuNetwork:
             "NUM_STREAMS": threads,
             "ENABLE_CPU_PINNING": False,
         }
-        kept = kept_as and _for_this_machine(kept_as, options)
-        self._model: Any = kept and _restore(kept, options)
+        cached = kept_as and _for_this_machine(kept_as, options)
+        self._model: Any = cached and _load(cached, options)
         if not self._model:
             self._model = _core().compile_model(prepare(_core().read_model(onnx)), "CPU", options)
-            if kept:
-                _keep(self._model.export_model().getvalue(), kept)
+            if cached:
+                _save(self._model.export_model().getvalue(), cached)
         self._local = threading.local()
 
     def run(self, *inputs: Array) -> list[Array]:
@@ -87,14 +87,13 @@ class CpuNetwork:
 
 
 def _for_this_machine(path: Path, options: dict[str, object]) -> Path:
-    about = [
-        _core().get_property("CPU", x) for x in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-    ]
+    properties = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    about = [_core().get_property("CPU", name) for name in properties]
     identity = repr([_openvino().__version__, about, options["INFERENCE_PRECISION_HINT"]])
     return path.with_name(f"{path.name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}")
 
 
-def _restore(path: Path, options: dict[str, object]) -> Any:
+def _load(path: Path, options: dict[str, object]) -> Any:
     with suppress(OSError):
         data = path.read_bytes()
         # Damaged weights would give wrong scores, and no error.
@@ -103,7 +102,7 @@ def _restore(path: Path, options: dict[str, object]) -> Any:
     return None
 
 
-def _keep(compiled: bytes, path: Path) -> None:
+def _save(compiled: bytes, path: Path) -> None:
     # A container's home may be read-only, which only makes each start slower.
     with suppress(OSError):
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

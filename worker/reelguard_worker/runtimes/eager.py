@@ -8,10 +8,10 @@ from reelguard_worker.runtimes.network import Array, require_finite
 
 
 def has_native_bf16(device: str) -> bool:
+    if device == "cpu":
+        return has_bf16()
     # By default torch also counts emulation, on cards that have no bf16.
-    return (
-        has_bf16() if device == "cpu" else torch.cuda.is_bf16_supported(including_emulation=False)
-    )
+    return torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 class TorchNetwork:

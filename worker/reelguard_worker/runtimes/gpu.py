@@ -15,7 +15,7 @@ devices_in_use: set[str] = set()
 
 
 def require_working_gpu() -> None:
-    """Raises an outage, for which no job is blamed."""
+    """Raises UnavailableError, which counts as an outage and not as a job's failure."""
     for device in tuple(devices_in_use):
         import torch
 

@@ -1,4 +1,4 @@
-"""What runs a network, and which of the two kinds this machine should use."""
+"""The interface to a network in any runtime, and the choice between CPU and GPU."""
 
 import shutil
 from importlib.util import find_spec
@@ -28,7 +28,7 @@ class NonFiniteError(UnreadableError):
 
 
 def require_finite(*arrays: Array) -> None:
-    """NaN reaches no threshold, so it would pass for nothing found."""
+    """NaN is below no threshold and above none, so it would pass as nothing found."""
     if not all(np.isfinite(array).all() for array in arrays if array.dtype.kind == "f"):
         raise NonFiniteError
 

@@ -1,1 +1,1 @@
-"""From ticks to scores: the one path that training and serving share. It needs no torch."""
+"""Computes a bundle's scores from ticks and sound, for both training and serving. No torch."""

@@ -8,13 +8,13 @@ import numpy as np
 from reelguard_worker.runtimes.network import Array
 from reelguard_worker.streams.table import Table
 
-# Seconds that are in memory at once.
-CHUNK = 256
+# How many seconds are read into memory at once.
+BLOCK_SECONDS = 256
 
 
 @dataclass(frozen=True)
 class Projection:
-    """Fitted on training data only."""
+    """Centres, reduces by PCA and scales embeddings. It is fitted on training data only."""
 
     mean: Array
     scale: Array
@@ -44,15 +44,15 @@ class Features:
         return max(self._lengths.get(stream, 0) for stream in streams)
 
     def sequence(self, streams: Sequence[str], start: int, count: int) -> tuple[Array, Array]:
-        """A row a second, with a flag after each stream, and the seconds that have any input."""
+        """Returns a row a second, with a presence flag after each stream, and which have input."""
         parts = [self._read(stream, start, count) for stream in streams]
         rows = np.hstack([np.column_stack(part) for part in parts], dtype=np.float32)
         return rows, np.any([present for _, present in parts], axis=0)
 
-    def chunks(self, streams: Sequence[str]) -> Iterator[tuple[Array, Array]]:
+    def blocks(self, streams: Sequence[str]) -> Iterator[tuple[Array, Array]]:
         length = self.length(streams)
-        for start in range(0, length, CHUNK):
-            yield self.sequence(streams, start, min(CHUNK, length - start))
+        for start in range(0, length, BLOCK_SECONDS):
+            yield self.sequence(streams, start, min(BLOCK_SECONDS, length - start))
 
     def pooled(self, streams: Sequence[str], statistics: bool) -> Array:
         """The mean over time, or with it the standard deviation, minimum and maximum."""
@@ -63,13 +63,10 @@ class Features:
         width, count = self._projections[stream].width, 0
         total, squares = np.zeros((2, width))
         lowest, highest = np.full(width, np.inf), np.full(width, -np.inf)
-        for chunk, present in self.chunks([stream]):
-            rows = chunk[present, :-1].astype(np.float64)
-            count, total, squares = (
-                count + len(rows),
-                total + rows.sum(0),
-                squares + (rows**2).sum(0),
-            )
+        for block, present in self.blocks([stream]):
+            rows = block[present, :-1].astype(np.float64)
+            count, total = count + len(rows), total + rows.sum(0)
+            squares = squares + (rows**2).sum(0)
             lowest = np.minimum(lowest, rows.min(0, initial=np.inf))
             highest = np.maximum(highest, rows.max(0, initial=-np.inf))
         if not count:

@@ -7,12 +7,12 @@ from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.media.rendering.motion import Field
 
 # DIS refuses smaller pictures.
-LEAST = 32
+MIN_SIZE = 32
 
 
 def optical_flow(before: Pixels, after: Pixels, seconds: float, picture_height: int) -> Field:
     height, width = after.shape[:2]
-    margins = ((0, max(0, LEAST - height)), (0, max(0, LEAST - width)))
+    margins = ((0, max(0, MIN_SIZE - height)), (0, max(0, MIN_SIZE - width)))
     first, second = (
         np.pad(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), margins, "edge")
         for pixels in (before, after)

@@ -1,4 +1,4 @@
-"""From ticks and sound to what each stream's network is shown."""
+"""Prepares each stream's network input from ticks and sound."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -33,11 +33,11 @@ class Prepared:
     hidden: bool
     array: Array
     repeated: bool
-    """It is the same as this kind's last, so its embedding is too."""
+    """Whether it equals the previous input of its kind, so that its embedding is reused."""
 
 
 class Preparer:
-    """For one track of one video."""
+    """Prepares the inputs of one track of one video."""
 
     def __init__(self, geometry: Geometry, kinds: Collection[Input]) -> None:
         self._geometry, self._kinds = geometry, sorted(kinds)
@@ -102,7 +102,7 @@ class Preparer:
         return np.dstack([cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if grey else picture, flow])
 
     def _map(self, field: Field) -> Array:
-        """One fixed scale: with one for each frame, a still scene's noise looks like movement."""
+        """Motion as grey levels, on a fixed scale so that a still scene's noise stays small."""
         levels = np.rint(STILL + field * (127 / self._geometry.motion_range))
         return self._pad(levels.clip(0, 255).astype(np.uint8), STILL)
 
@@ -112,7 +112,6 @@ class Preparer:
         return np.ascontiguousarray(array[top : top + size, left : left + size])
 
     def _pad(self, array: Array, value: int) -> Array:
-        spare = [self._geometry.size - side for side in array.shape[:2]]
-        return np.pad(
-            array, [*((n // 2, n - n // 2) for n in spare), (0, 0)], constant_values=value
-        )
+        gaps = [self._geometry.size - side for side in array.shape[:2]]
+        margins = [(n // 2, n - n // 2) for n in gaps]
+        return np.pad(array, [*margins, (0, 0)], constant_values=value)

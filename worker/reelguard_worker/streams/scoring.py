@@ -40,7 +40,7 @@ def margins(head: Head, network: Network, features: Features, streams: Sequence[
         pooled = features.pooled(streams, head.pooling == "statistics")
         return Scores(network.run(pooled[None])[0][0])
     state, parts = blank_state(head), []
-    for rows, present in features.chunks(streams):
+    for rows, present in features.blocks(streams):
         output, state = network.run(rows[None], state)
         parts.append(np.where(present[:, None], output[0], np.nan))
     seconds = np.vstack(parts)
@@ -93,7 +93,7 @@ def _mean(parts: list[Scores]) -> Scores:
 
 
 def _peaking_at_video_score(scores: Scores) -> Scores:
-    """Only the video's score is calibrated, so a policy must find that in its highest second."""
+    """Scale the seconds to peak at the video's score, since only that one is calibrated."""
     if scores.seconds is None:
         return scores
     return Scores(scores.video, scores.seconds * scores.video / np.nanmax(scores.seconds, axis=0))

@@ -10,7 +10,7 @@ import numpy as np
 
 from reelguard_worker.runtimes.network import Array
 
-FLOAT = 4
+FLOAT_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Table:
     """Each row ends with a 1, so a row that was never written reads as absent."""
 
     file: Path | IO[bytes]
-    """A path is only read, and is open only meanwhile: training has thousands of tables."""
+    """A path is read-only, and is opened for each read: training has thousands of tables."""
     width: int
 
     def __len__(self) -> int:
@@ -43,4 +43,4 @@ class Table:
 
     @property
     def _row_bytes(self) -> int:
-        return (self.width + 1) * FLOAT
+        return (self.width + 1) * FLOAT_BYTES

@@ -1,1 +1,1 @@
-"""From labelled videos to a bundle, and to figures on how good a recipe is."""
+"""Trains bundles on labelled videos, and evaluates recipes and thresholds."""

@@ -16,13 +16,12 @@ from reelguard.models.schemas import digest_of
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.video import open_video
 from reelguard_worker.streams.inputs import Preparer, blank_input
-from reelguard_worker.training.cache import Cache
 from reelguard_worker.training.context import TrainingContext
-from reelguard_worker.training.duplicates import Fingerprint, Fingerprinter, alike
+from reelguard_worker.training.duplicates import Fingerprint, Fingerprinter, duplicate_pairs
 from reelguard_worker.training.inputs import InputFile, InputWriter
-from reelguard_worker.training.listing import Entry
+from reelguard_worker.training.video_list import Entry
 
-Wanted = set[tuple[Geometry, Input]]
+InputKinds = set[tuple[Geometry, Input]]
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,9 @@ class Example:
     fold: str = ""
     found: frozenset[str] = frozenset()
 
-    def samples(self, cache: Cache, geometry: Geometry, kind: Input) -> InputFile:
-        return InputFile(
-            _samples_path(cache, self.digest, geometry, kind), blank_input(kind, geometry)
-        )
+    def inputs(self, ctx: TrainingContext, geometry: Geometry, kind: Input) -> InputFile:
+        path = _inputs_path(ctx, self.digest, geometry, kind)
+        return InputFile(path, blank_input(kind, geometry))
 
 
 @dataclass(frozen=True)
@@ -49,58 +47,58 @@ class Dataset:
 
 
 def decode_all(
-    entries: Sequence[Entry], recipes: Iterable[Recipe], shop: TrainingContext
+    entries: Sequence[Entry], recipes: Iterable[Recipe], ctx: TrainingContext
 ) -> Dataset:
     wanted = {(r.geometry, k) for r in recipes for s in r.streams.values() for k in s.inputs}
     read, unreadable = [], {}
-    for entry in shop.reporter.track(entries, "Decoding", len(entries)):
+    for entry in ctx.reporter.track(entries, "Decoding", len(entries)):
         try:
-            digest = _digest(entry.path, shop.cache)
-            read.append((entry, digest, _decode(entry.path, digest, wanted, shop)))
+            digest = _digest(entry.path, ctx)
+            read.append((entry, digest, _decode(entry.path, digest, wanted, ctx)))
         except ReelguardError as error:
             unreadable[entry.path] = error.message
-            shop.reporter.say(f"Left out {entry.path}: {error.message}")
+            ctx.reporter.say(f"Left out {entry.path}: {error.message}")
 
-    together, firsts = DisjointSet(range(len(read))), dict[str, int]()
-    for first, second in alike([fingerprint for _, _, fingerprint in read]):
-        together.merge(first, second)
+    groups, firsts = DisjointSet(range(len(read))), dict[str, int]()
+    for first, second in duplicate_pairs([fingerprint for _, _, fingerprint in read]):
+        groups.merge(first, second)
     for index, (entry, _, _) in enumerate(read):
         if entry.group:
-            together.merge(index, firsts.setdefault(entry.group, index))
+            groups.merge(index, firsts.setdefault(entry.group, index))
     examples = [
-        Example(e.path, e.label, digest, fingerprint.seconds, together[index], e.fold, e.found)
+        Example(e.path, e.label, digest, fingerprint.seconds, groups[index], e.fold, e.found)
         for index, (e, digest, fingerprint) in enumerate(read)
     ]
-    _warn_of_contradictions(examples, shop)
+    _warn_of_contradictions(examples, ctx)
     return Dataset(examples, unreadable)
 
 
-def _samples_path(cache: Cache, digest: str, geometry: Geometry, kind: Input) -> Path:
-    return cache.path("samples", digest, kind, None if kind == "sound" else geometry)
+def _inputs_path(ctx: TrainingContext, digest: str, geometry: Geometry, kind: Input) -> Path:
+    return ctx.cache_path("samples", digest, kind, None if kind == "sound" else geometry)
 
 
-def _digest(path: Path, cache: Cache) -> str:
+def _digest(path: Path, ctx: TrainingContext) -> str:
     """Hashing a large collection takes minutes, so it is remembered while the file is untouched."""
     try:
         if path.exists() and not path.is_file():
             raise UnreadableError("not_a_video", "It is not a file.")
         stat = path.stat()
-        memo = cache.path("digests", str(path.resolve()), stat.st_size, stat.st_ctime_ns)
-        digest = memo.read_text() if memo.exists() else digest_of(path)
+        cached = ctx.cache_path("digests", str(path.resolve()), stat.st_size, stat.st_ctime_ns)
+        digest = cached.read_text() if cached.exists() else digest_of(path)
     except OSError as error:
         raise UnreadableError("cannot_open", f"The file can't be read: {error.strerror}.") from None
-    if not memo.exists():
-        with writing(memo) as unfinished:
+    if not cached.exists():
+        with writing(cached) as unfinished:
             unfinished.write_text(digest)
     return digest
 
 
-def _decode(path: Path, digest: str, wanted: Wanted, shop: TrainingContext) -> Fingerprint:
-    memo = shop.cache.path("fingerprints", digest)
-    targets = {_samples_path(shop.cache, digest, *key): key for key in wanted}
+def _decode(path: Path, digest: str, wanted: InputKinds, ctx: TrainingContext) -> Fingerprint:
+    cached = ctx.cache_path("fingerprints", digest)
+    targets = {_inputs_path(ctx, digest, *key): key for key in wanted}
     missing = {key: target for target, key in targets.items() if not target.exists()}
-    if memo.exists() and not missing:
-        return Fingerprint.model_validate_json(memo.read_bytes())
+    if cached.exists() and not missing:
+        return Fingerprint.model_validate_json(cached.read_bytes())
 
     preparers = {
         geometry: Preparer(geometry, [kind for other, kind in missing if other == geometry])
@@ -109,7 +107,7 @@ def _decode(path: Path, digest: str, wanted: Wanted, shop: TrainingContext) -> F
     fingerprinter = Fingerprinter()
     needs = Needs.of_all([fingerprinter.needs, *(p.needs for p in preparers.values())])
     with ExitStack() as stack:
-        video = stack.enter_context(open_video(stack.enter_context(path.open("rb")), shop.settings))
+        video = stack.enter_context(open_video(stack.enter_context(path.open("rb")), ctx.settings))
         writers = {
             key: InputWriter(stack.enter_context(stack.enter_context(writing(target)).open("wb")))
             for key, target in missing.items()
@@ -123,15 +121,15 @@ def _decode(path: Path, digest: str, wanted: Wanted, shop: TrainingContext) -> F
         for writer in writers.values():
             writer.finish()
         fingerprint = fingerprinter.finish()
-        stack.enter_context(writing(memo)).write_text(fingerprint.model_dump_json())
+        stack.enter_context(writing(cached)).write_text(fingerprint.model_dump_json())
     return fingerprint
 
 
-def _warn_of_contradictions(examples: Sequence[Example], shop: TrainingContext) -> None:
+def _warn_of_contradictions(examples: Sequence[Example], ctx: TrainingContext) -> None:
     copies = defaultdict(list)
     for example in examples:
         copies[example.digest].append(example)
     for same in copies.values():
         if len({example.label for example in same}) > 1:
             named = ", ".join(f"{example.path} ({example.label})" for example in same)
-            shop.reporter.say(f"The same video has different labels: {named}")
+            ctx.reporter.say(f"The same video has different labels: {named}")

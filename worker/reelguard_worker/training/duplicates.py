@@ -13,7 +13,7 @@ from reelguard_worker.streams.log_mel import log_mel
 
 _VIEW = TickView(32)
 MOMENTS = 8
-# Mean differences: in grey levels, and in log-mel units.
+# The largest mean difference between copies: in grey levels, and in log-mel units.
 SAME_PICTURE, SAME_SOUND = 3.0, 0.2
 
 
@@ -43,7 +43,7 @@ class Fingerprinter:
 
     def finish(self) -> Fingerprint:
         seconds = max(self._pictures or self._sounds, default=0) + 1
-        # Not the last second, which padding can make or unmake.
+        # The last second is left out, since an encoder's padding can add or remove it.
         moments = np.linspace(0, max(0, seconds - 2), MOMENTS).astype(int).tolist()
         return Fingerprint(
             seconds=seconds,
@@ -52,8 +52,8 @@ class Fingerprinter:
         )
 
 
-def alike(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
-    """Pairs of indexes."""
+def duplicate_pairs(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
+    """Yield the indexes of each pair of fingerprints that are of the same video."""
     by_length = defaultdict(list)
     for index, fingerprint in enumerate(prints):
         by_length[fingerprint.seconds].append(index)

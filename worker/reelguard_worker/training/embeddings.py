@@ -20,11 +20,11 @@ class Embeddings:
         identity: object,
         width: int,
         geometry: Geometry,
-        shop: TrainingContext,
+        ctx: TrainingContext,
     ) -> None:
         """`identity` is all that the network's output depends on."""
         self._network, self._identity, self._width = network, identity, width
-        self._geometry, self._shop = geometry, shop
+        self._geometry, self._ctx = geometry, ctx
         self._known: dict[tuple[str, Input], Table] = {}
 
     def table(self, example: Example, kind: Input) -> Table:
@@ -36,16 +36,15 @@ class Embeddings:
         return self._known[example.digest, kind]
 
     def _compute(self, example: Example, kind: Input) -> Table:
-        samples = example.samples(self._shop.cache, self._geometry, kind)
-        path = self._shop.cache.path("embeddings", self._identity, samples.path.name)
+        inputs = example.inputs(self._ctx, self._geometry, kind)
+        path = self._ctx.cache_path("embeddings", self._identity, inputs.path.name)
         if not path.exists():
             with writing(path) as new, new.open("wb") as file, ThreadPoolExecutor(1) as pool:
                 table = Table(file, self._width)
                 embedding, last = Embedding(self._network, pool), None
-                for second, array in map(samples.read, range(len(samples))):
-                    embedding.add(
-                        array, last is not None and np.array_equal(array, last), table, second
-                    )
+                for second, array in map(inputs.read, range(len(inputs))):
+                    repeated = last is not None and np.array_equal(array, last)
+                    embedding.add(array, repeated, table, second)
                     last = array
                 embedding.finish()
         return Table(path, self._width)

@@ -1,17 +1,18 @@
 """The figures of `reelguard evaluate`."""
 
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
 from itertools import combinations
 from statistics import fmean, pstdev
 from typing import Self
 
-import numpy as np
+from jinja2 import Environment, StrictUndefined
 from scipy.stats import wilcoxon
 
 from reelguard.evidence import FUSED
 from reelguard.models.metrics import ClassMetrics, Metrics
 from reelguard.values import Value
-from reelguard_worker.training.testing import Mistake, Trial
+from reelguard_worker.training.trials import Mistake, Trial, measure
 
 MEASURES = ("accuracy", "precision", "recall", "f1", "f2")
 MAX_MISTAKES = 20
@@ -23,7 +24,7 @@ class Result(Value):
     mean: dict[str, float]
     deviation: dict[str, float]
     classes: dict[str, ClassMetrics]
-    confusion: list[list[int]]
+    confusion: tuple[tuple[int, ...], ...]
     """Over all folds. A row for each true class, and a column for each predicted one."""
     stream_accuracy: dict[str, float]
     folds: list[Metrics]
@@ -32,10 +33,11 @@ class Result(Value):
     @classmethod
     def of(cls, name: str, protocol: str, trials: Sequence[Trial]) -> Self:
         folds = [trial.metrics[FUSED] for trial in trials]
-        confusion = np.sum([fold.confusion for fold in folds], axis=0)
-        counts = zip(confusion.diagonal(), confusion.sum(0), confusion.sum(1), strict=True)
+        true = [label for trial in trials for label in trial.true]
+        predicted = [label for trial in trials for label in trial.predicted]
+        overall = measure(list(folds[0].classes), true, predicted)
         streams = dict.fromkeys(s for trial in trials for s in trial.metrics if s != FUSED)
-        # Repeated folds meet a video more than once: keep its worst showing.
+        # Repeated folds test a video more than once, so only its worst mistake is kept.
         mistakes = sorted((m for trial in trials for m in trial.mistakes), key=lambda m: m.score)
         worst = sorted({m.path: m for m in mistakes}.values(), key=lambda m: -m.score)
         return cls(
@@ -43,8 +45,8 @@ class Result(Value):
             protocol=protocol,
             mean={m: fmean(getattr(fold, m) for fold in folds) for m in MEASURES},
             deviation={m: pstdev(getattr(fold, m) for fold in folds) for m in MEASURES},
-            classes={c: ClassMetrics.of(*n) for c, n in zip(folds[0].classes, counts, strict=True)},
-            confusion=confusion.tolist(),
+            classes=overall.classes,
+            confusion=overall.confusion,
             stream_accuracy={
                 s: fmean(t.metrics[s].accuracy for t in trials if s in t.metrics) for s in streams
             },
@@ -73,14 +75,26 @@ class Evaluation(Value):
 def compare(results: Sequence[Result]) -> Iterator[Comparison]:
     for first, second in combinations(results, 2):
         paired = first.protocol == second.protocol and len(first.folds) > 1
-        for measure in ("accuracy", "f2") if paired else ():
+        for name in ("accuracy", "f2") if paired else ():
             pairs = zip(first.folds, second.folds, strict=True)
             # Rounded, so that equal differences tie.
-            gaps = [round(getattr(a, measure) - getattr(b, measure), 9) for a, b in pairs]
+            gaps = [round(getattr(a, name) - getattr(b, name), 9) for a, b in pairs]
             yield Comparison(
                 first=first.name,
                 second=second.name,
-                measure=measure,
+                measure=name,
                 difference=fmean(gaps),
                 p=wilcoxon(gaps).pvalue if any(gaps) else 1,
             )
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def render_page(evaluation: Evaluation) -> str:
+    """The evaluation as one self-contained HTML file."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["percent"] = percent
+    template = files("reelguard_worker.training").joinpath("page.html").read_text("utf-8")
+    return environment.from_string(template).render(dict(evaluation), measures=MEASURES)

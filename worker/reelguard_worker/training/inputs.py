@@ -16,21 +16,19 @@ _ENTRY = np.dtype(("<i8", 3))
 
 class InputWriter:
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._place = file, (0, 0)
+        self._file, self._location = file, (0, 0)
         self._entries: dict[int, tuple[int, int]] = {}
 
     def add(self, item: Prepared) -> None:
         if not item.repeated:
-            self._place = (
-                self._file.tell(),
-                self._file.write(zlib.compress(item.array.tobytes(), 1)),
-            )
-        # A video's label is about what its viewers see.
+            compressed = zlib.compress(item.array.tobytes(), 1)
+            self._location = self._file.tell(), self._file.write(compressed)
+        # A label describes what viewers see, so hidden frames are not trained on.
         if not item.hidden:
-            self._entries[item.second] = self._place
+            self._entries[item.second] = self._location
 
     def finish(self) -> None:
-        entries = [(second, *place) for second, place in sorted(self._entries.items())]
+        entries = [(second, *location) for second, location in sorted(self._entries.items())]
         self._file.write(np.array(entries, "<i8").tobytes() + len(entries).to_bytes(8))
 
 
@@ -46,7 +44,7 @@ class InputFile:
         return self._count
 
     def read(self, index: int) -> tuple[int, Array]:
-        """The second, and its input."""
+        """Returns the input's second in the video, and the input."""
         with self.path.open("rb") as file:
             file.seek(self._entries_at + index * _ENTRY.itemsize)
             second, offset, size = np.frombuffer(file.read(_ENTRY.itemsize), _ENTRY)[0].tolist()

@@ -1,4 +1,4 @@
-"""Fits the heads that take one vector for a video. Each label is set against all the others."""
+"""Fits the heads that take one vector for a video. Each label is fitted one-vs-rest."""
 
 import warnings
 from pathlib import Path
@@ -13,7 +13,7 @@ from reelguard.models.recipe import Head
 from reelguard_worker.networks.heads import Neighbours, RbfSvm, mlp
 from reelguard_worker.runtimes.network import Array
 from reelguard_worker.training.context import TrainingContext
-from reelguard_worker.training.optimising import Task, optimise
+from reelguard_worker.training.loop import Task, optimise
 
 C_CHOICES = [2.0**power for power in range(-5, 16, 2)]
 
@@ -43,7 +43,7 @@ def linear_svm(head: Head, training: Labelled, validation: Labelled) -> nn.Modul
 
 def rbf_svm(head: Head, training: Labelled) -> nn.Module:
     vectors, targets = training[0].astype(np.float64), training[1]
-    # scikit-learn's "scale".
+    # This is scikit-learn's gamma="scale".
     gamma = 1 / (vectors.shape[1] * vectors.var() or 1)
     kernel = rbf_kernel(vectors, gamma=gamma)
     solved = [_solve(head, kernel, target, 1) for target in targets.T]
@@ -62,14 +62,14 @@ def perceptron(
     training: Labelled,
     validation: Labelled,
     doing: str,
-    saved: Path,
-    shop: TrainingContext,
+    checkpoint: Path,
+    ctx: TrainingContext,
 ) -> nn.Module:
     torch.manual_seed(0)
     model = mlp(training[0].shape[1], head.units, training[1].shape[1], head.dropout)
 
     def loss(vectors: Array, targets: Array) -> Tensor:
-        margins = model(torch.tensor(vectors, device=shop.device))
+        margins = model(torch.tensor(vectors, device=ctx.device))
         return weighted_loss(head, margins, torch.tensor(targets))
 
     task = Task(
@@ -79,19 +79,19 @@ def perceptron(
         losses=lambda batch: [loss(*batch)],
         validate=lambda: loss(*validation).item(),
     )
-    optimise(model, head.schedule, task, saved, shop)
+    optimise(model, head.schedule, task, checkpoint, ctx)
     return model
 
 
 def _solve(head: Head, kernel: Array, target: Array, c: float) -> tuple[Array, float]:
-    """A coefficient for each training video, and the bias."""
+    """Fit an SVM. Returns a coefficient for each training video, and the bias."""
     coefficients = np.zeros(len(kernel))
     if target.all() or not target.any():
         return coefficients, 1 if target.all() else -1
     weights = {0: 1, 1: head.recall_weight}
     # A large C on classes that overlap can take for ever, and is never the one chosen.
-    machine = SVC(C=c, kernel="precomputed", class_weight=weights, max_iter=1_000_000)
+    svm = SVC(C=c, kernel="precomputed", class_weight=weights, max_iter=1_000_000)
     with warnings.catch_warnings(action="ignore"):
-        machine.fit(kernel, target.astype(int))
-    coefficients[machine.support_] = machine.dual_coef_[0]
-    return coefficients, float(machine.intercept_[0])
+        svm.fit(kernel, target.astype(int))
+    coefficients[svm.support_] = svm.dual_coef_[0]
+    return coefficients, float(svm.intercept_[0])

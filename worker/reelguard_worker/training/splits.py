@@ -1,4 +1,4 @@
-"""Splits that are balanced by class, and that no group straddles."""
+"""Splits videos for training, validation and testing: stratified, and keeping groups whole."""
 
 import re
 import warnings
@@ -25,9 +25,8 @@ class Split:
 
 
 def require_protocol(protocol: str) -> None:
-    if not re.fullmatch(
-        r"[1-9]\d?x([2-9]|[1-9]\d+)|(k|[2-9]|[1-9]\d+)-fold|90/5/5|given", protocol
-    ):
+    pattern = r"[1-9]\d?x([2-9]|[1-9]\d+)|(k|[2-9]|[1-9]\d+)-fold|90/5/5|given"
+    if not re.fullmatch(pattern, protocol):
         message = f"The protocol is 5x2, 5-fold (or another number), 90/5/5 or given: {protocol!r}"
         raise InvalidError("invalid_protocol", message)
 
@@ -36,27 +35,26 @@ def splits(examples: Examples, protocol: str) -> Iterator[Split]:
     if protocol == "90/5/5":
         folds = _folds(examples, min(20, _groups(examples)), 0)
         test = max(folds, key=_classes)
-        yield _validated(_without(examples, test), 19, test)
+        yield _with_validation(_without(examples, test), 19, test)
         return
     if protocol == "given":
         names = sorted({example.fold for example in examples})
         if "" in names or len(names) < 2:
-            raise InvalidError(
-                "invalid_data", "Each row needs a fold, and there must be two or more."
-            )
+            message = "Each row needs a fold, and there must be two or more."
+            raise InvalidError("invalid_data", message)
         tests: list[Examples] = [[e for e in examples if e.fold == name] for name in names]
     else:
         repeats, _, parts = protocol.removesuffix("-fold").replace("k", "5").rpartition("x")
         tests = [f for n in range(int(repeats or 1)) for f in _folds(examples, int(parts), n)]
     for test in tests:
-        yield _validated(_without(examples, test), VALIDATION_PARTS, test)
+        yield _with_validation(_without(examples, test), VALIDATION_PARTS, test)
 
 
 def for_training(examples: Examples) -> Split:
-    return _validated(examples, VALIDATION_PARTS, ())
+    return _with_validation(examples, VALIDATION_PARTS, ())
 
 
-def _validated(examples: Examples, parts: int, test: Examples) -> Split:
+def _with_validation(examples: Examples, parts: int, test: Examples) -> Split:
     needed = {example.label for example in (*examples, *test)}
     if any(_groups([e for e in (*examples, *test) if e.label == label]) < 2 for label in needed):
         raise _too_few([*examples, *test])
@@ -75,7 +73,7 @@ def _folds(examples: Examples, parts: int, seed: int) -> list[Examples]:
     labels, groups = [e.label for e in examples], [e.group for e in examples]
     if not 2 <= parts <= _groups(examples):
         raise _too_few(examples)
-    # It refuses more parts than the largest class has videos.
+    # scikit-learn refuses more folds than the largest class has videos.
     parts = max(2, min(parts, max(map(labels.count, set(labels)))))
     splitter = StratifiedGroupKFold(parts, shuffle=True, random_state=seed)
     try:

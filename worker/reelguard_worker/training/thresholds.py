@@ -13,7 +13,7 @@ from reelguard.settings import Settings
 from reelguard.values import Rounded, Value
 from reelguard_worker.reporter import Reporter
 from reelguard_worker.runner.scanning import examine_files
-from reelguard_worker.training.listing import Entry
+from reelguard_worker.training.video_list import Entry
 
 THRESHOLDS = tuple(step / 20 for step in range(2, 20))
 
@@ -24,10 +24,10 @@ class Point(Value):
     """Videos that are not safe, in which the rule matched."""
     recall: Rounded | None
     false_alarms: int
-    """Places in safe videos. Labels that match at the same time are one."""
+    """Matches in safe videos. Labels that match at the same time count once."""
     false_alarms_per_hour: Rounded | None
     safe_videos_held: int
-    """For any reason, damage included."""
+    """Safe videos that would be held for any reason, including damage."""
 
 
 class Sweep(Value):
@@ -40,14 +40,14 @@ class Sweep(Value):
 
 
 @dataclass(frozen=True)
-class _Tried:
+class _VideoResult:
     entry: Entry
     seconds: float
     alarms: Counter[float]
     held_anyway: bool
 
 
-class _Throughout(Policy):
+class _CloseScanPolicy(Policy):
     def scan_options(self, labels: Mapping[str, Label]) -> ScanOptions:
         return super().scan_options(labels).model_copy(update={"throughout": True})
 
@@ -61,19 +61,19 @@ class Tuner:
 
     def sweep(self, entries: Sequence[Entry]) -> Sweep:
         """One close examination of each video serves every threshold."""
-        closest = _Throughout(**dict(self._policy(THRESHOLDS[0])))
+        closest = _CloseScanPolicy(**dict(self._policy(THRESHOLDS[0])))
         self._unreadable: dict[str, str] = {}
-        self._tried = list(self._try(entries, closest, THRESHOLDS))
-        if not self._tried:
+        self._results = list(self._examine(entries, closest, THRESHOLDS))
+        if not self._results:
             raise InvalidError("invalid_data", "None of the videos can be read.")
-        safe = [tried.seconds for tried in self._tried if tried.entry.label == SAFE]
+        safe = [result.seconds for result in self._results if result.entry.label == SAFE]
         return Sweep(
             labels=self.labels,
-            harmful_videos=len(self._tried) - len(safe),
+            harmful_videos=len(self._results) - len(safe),
             safe_videos=len(safe),
             safe_hours=sum(safe) / 3600,
             unreadable=self._unreadable,
-            points=[_point(threshold, self._tried) for threshold in THRESHOLDS],
+            points=[_point(threshold, self._results) for threshold in THRESHOLDS],
         )
 
     def confirm(self, sweep: Sweep, recall: float) -> Point:
@@ -82,22 +82,22 @@ class Tuner:
         for threshold in [p.threshold for p in reversed(sweep.points) if p.found >= needed]:
             self.reporter.say(f"Trying the threshold {threshold} as a job would run it.")
             # A video with nothing at the lowest threshold has nothing at this one.
-            quiet = [tried for tried in self._tried if not tried.alarms.total()]
-            others = [tried.entry for tried in self._tried if tried.alarms.total()]
-            again = self._try(others, self._policy(threshold), [threshold])
+            quiet = [result for result in self._results if not result.alarms.total()]
+            others = [result.entry for result in self._results if result.alarms.total()]
+            again = self._examine(others, self._policy(threshold), [threshold])
             point = _point(threshold, [*quiet, *again])
             if point.found >= needed:
                 return point
-        most = f"{sweep.points[0].found} of {sweep.harmful_videos}"
-        message = f"No threshold gives a recall of {recall:.1%}. The lowest finds {most}."
+        best = f"{sweep.points[0].found} of {sweep.harmful_videos}"
+        message = f"No threshold gives a recall of {recall:.1%}. The lowest finds {best}."
         raise InvalidError("recall_out_of_reach", message)
 
-    def _try(
+    def _examine(
         self, entries: Sequence[Entry], policy: Policy, thresholds: Sequence[float]
-    ) -> Iterator[_Tried]:
+    ) -> Iterator[_VideoResult]:
         paths, policies = [e.path for e in entries], {t: self._policy(t) for t in thresholds}
-        results = examine_files(paths, policy, self.settings, self.reporter)
-        for entry, found in zip(entries, results, strict=True):
+        findings = examine_files(paths, policy, self.settings, self.reporter)
+        for entry, found in zip(entries, findings, strict=True):
             if isinstance(found, ReelguardError):
                 self._unreadable[ascii(str(entry.path))[1:-1]] = found.message
                 self.reporter.say(f"Left out {entry.path}: {found.message}")
@@ -105,7 +105,7 @@ class Tuner:
                 alarms = Counter({t: _alarms(found, each) for t, each in policies.items()})
                 coverage = found.findings[0].coverage
                 held = bool(coverage.unreadable or coverage.over_budget)
-                yield _Tried(entry, coverage.examined, alarms, held)
+                yield _VideoResult(entry, coverage.examined, alarms, held)
 
     def _policy(self, threshold: float) -> Policy:
         rule = Rule(labels=self.labels, review_at=threshold)
@@ -113,9 +113,9 @@ class Tuner:
 
 
 def tuned_policy(base: Policy, name: str, sweep: Sweep, chosen: Point) -> Policy:
-    """It flags only from a score that no safe video reached. The other labels stay as they were."""
-    first, least = base.rules[0], max(chosen.threshold, Label().flag_at)
-    clean = (p.threshold for p in sweep.points if p.threshold >= least and not p.false_alarms)
+    """The tuned labels flag only from a score that no safe video reached. Others are kept."""
+    first, floor = base.rules[0], max(chosen.threshold, Label().flag_at)
+    clean = (p.threshold for p in sweep.points if p.threshold >= floor and not p.false_alarms)
     flag_at = next(clean, None) if first.action == "flag" else None
     action = {"flag_at": flag_at} if flag_at else {"action": "review"}
     rules = [Rule.model_validate({"labels": sweep.labels, "review_at": chosen.threshold} | action)]
@@ -137,17 +137,15 @@ def _alarms(evidence: Evidence, policy: Policy) -> int:
     return count
 
 
-def _point(threshold: float, tried: Sequence[_Tried]) -> Point:
-    safe = [t.alarms[threshold] for t in tried if t.entry.label == SAFE]
-    harmful = [t.alarms[threshold] > 0 for t in tried if t.entry.label != SAFE]
-    hours = sum(t.seconds for t in tried if t.entry.label == SAFE) / 3600
+def _point(threshold: float, results: Sequence[_VideoResult]) -> Point:
+    safe = [result for result in results if result.entry.label == SAFE]
+    found = [result.alarms[threshold] > 0 for result in results if result.entry.label != SAFE]
+    alarms, hours = sum(r.alarms[threshold] for r in safe), sum(r.seconds for r in safe) / 3600
     return Point(
         threshold=threshold,
-        found=sum(harmful),
-        recall=sum(harmful) / len(harmful) if harmful else None,
-        false_alarms=sum(safe),
-        false_alarms_per_hour=sum(safe) / hours if hours else None,
-        safe_videos_held=sum(
-            t.held_anyway or t.alarms[threshold] > 0 for t in tried if t.entry.label == SAFE
-        ),
+        found=sum(found),
+        recall=sum(found) / len(found) if found else None,
+        false_alarms=alarms,
+        false_alarms_per_hour=alarms / hours if hours else None,
+        safe_videos_held=sum(r.held_anyway or r.alarms[threshold] > 0 for r in safe),
     )

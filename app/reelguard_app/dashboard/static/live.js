@@ -1,18 +1,18 @@
 // Asks for the same page again, and swaps in those of its live parts that have changed.
 import { isOn, say } from "./page.js";
 
-const SOONEST = 500;
-const LATEST = 4000;
-let pause = SOONEST;
+const MIN_PAUSE_MS = 500;
+const MAX_PAUSE_MS = 4000;
+let pause = MIN_PAUSE_MS;
 
-export function hurry() {
-  pause = SOONEST;
+export function refreshSoon() {
+  pause = MIN_PAUSE_MS;
 }
 
 export async function keepLive() {
   while (document.querySelector("[data-live]")) {
     await new Promise((resume) => setTimeout(resume, pause));
-    pause = Math.min(pause * 1.25, LATEST);
+    pause = Math.min(pause * 1.25, MAX_PAUSE_MS);
     if (!document.hidden && isOn("live")) await refresh().catch(() => {});
   }
 }
@@ -42,5 +42,5 @@ function swap(old, fresh) {
     const same = CSS.escape(target);
     fresh.querySelector(`a[href="${same}"], form[action="${same}"] button`)?.focus();
   }
-  if (fresh.querySelector("progress")) hurry();
+  if (fresh.querySelector("progress")) refreshSoon();
 }

@@ -1,5 +1,5 @@
 // Sends dropped or chosen files one after another. One file alone leads on to its job's page.
-import { hurry } from "./live.js";
+import { refreshSoon } from "./live.js";
 import { problemIn, token } from "./page.js";
 
 const form = document.getElementById("upload");
@@ -45,7 +45,7 @@ function take(files) {
       }
       const href = form.dataset.jobs + JSON.parse(answer.responseText).id;
       bar.replaceWith(element("a", { href, textContent: "sent" }));
-      hurry();
+      refreshSoon();
       if (list.children.length === 1) location.assign(href);
     });
   }

@@ -13,72 +13,69 @@ from reelguard_worker.networks.weights import load_pretrained
 from reelguard_worker.runtimes.eager import has_native_bf16
 from reelguard_worker.runtimes.network import Array
 from reelguard_worker.training.context import TrainingContext
-from reelguard_worker.training.optimising import Task, optimise
+from reelguard_worker.training.loop import Task, optimise
 from reelguard_worker.training.splits import Examples, Split
 
 DROPOUT = 0.4
-MAX_VALIDATED = 2000
+MAX_VALIDATION_SECONDS = 2000
 
 
-def initial_embedder(stream: Stream, geometry: Geometry, shop: TrainingContext) -> Embedder:
+def initial_embedder(stream: Stream, geometry: Geometry, ctx: TrainingContext) -> Embedder:
     torch.manual_seed(0)
     embedder = Embedder(stream, geometry)
     if stream.pretrained:
-        load_pretrained(embedder.backbone, stream, shop.settings.weights_dir)
+        load_pretrained(embedder.backbone, stream, ctx.settings.weights_dir)
     return embedder
 
 
 def trained_embedder(
-    name: str, stream: Stream, geometry: Geometry, split: Split, shop: TrainingContext
+    name: str, stream: Stream, geometry: Geometry, split: Split, ctx: TrainingContext
 ) -> Embedder:
-    embedder = initial_embedder(stream, geometry, shop)
+    embedder = initial_embedder(stream, geometry, ctx)
     schedule = stream.tuning if stream.pretrained else stream.scratch
     if schedule is None:
         return embedder
     data = [[(e.digest, e.label) for e in part] for part in (split.training, split.validation)]
     shape = None if stream.input == "sound" else geometry
     key = digest_weights(embedder), stream.inputs, stream.augment, shape, schedule, data
-    result = shop.cache.path("networks", *key)
+    result = ctx.cache_path("networks", *key)
     if result.exists():
         return Embedder.load(stream, geometry, result)
 
     classes = sorted({example.label for example in split.training})
-    training, validation = (
-        _Seconds(part, classes, stream, geometry, shop)
-        for part in (split.training, split.validation)
-    )
+    training = _SecondsDataset(split.training, classes, stream, geometry, ctx)
+    validation = _SecondsDataset(split.validation, classes, stream, geometry, ctx)
     model = nn.Sequential(embedder, nn.Dropout(DROPOUT), nn.Linear(embedder.width, len(classes)))
     model.to(memory_format=torch.channels_last)
-    bf16 = has_native_bf16(shop.device)
+    bf16 = has_native_bf16(ctx.device)
 
     def logits(inputs: Tensor) -> Tensor:
-        with torch.autocast(shop.device, torch.bfloat16, enabled=bf16):
-            output: Tensor = model(inputs.to(shop.device))
+        with torch.autocast(ctx.device, torch.bfloat16, enabled=bf16):
+            output: Tensor = model(inputs.to(ctx.device))
         return output.float().cpu()
 
     def losses(batch: tuple[Tensor, Tensor]) -> Iterator[Tensor]:
         yield nn.functional.cross_entropy(logits(batch[0]), batch[1])
 
     def mistakes() -> float:
-        chance = np.random.default_rng(0)
-        chosen = chance.permutation(validation.count)[:MAX_VALIDATED]
+        rng = np.random.default_rng(0)
+        chosen = rng.permutation(validation.count)[:MAX_VALIDATION_SECONDS]
         total = 0.0
         for start in range(0, len(chosen), schedule.batch):
-            inputs, targets = validation.load(chosen[start:][: schedule.batch], chance, plain=True)
+            inputs, targets = validation.load(chosen[start:][: schedule.batch], rng, plain=True)
             output = logits(inputs)
-            total += (
-                (output.argmax(1) != targets).sum().item() if output.isfinite().all() else np.nan
-            )
+            wrong = (output.argmax(1) != targets).sum().item()
+            total += wrong if output.isfinite().all() else np.nan
         return total
 
     task = Task(f"Training {name}", training.count, training.load, losses, mistakes)
-    optimise(model, schedule, task, shop.cache.path("checkpoints", *key), shop)
+    optimise(model, schedule, task, ctx.cache_path("checkpoints", *key), ctx)
     with writing(result) as unfinished:
         save_weights(embedder, unfinished)
     return Embedder.load(stream, geometry, result)
 
 
-class _Seconds:
+class _SecondsDataset:
     """Every second of some videos, by one index, read from disk as it is needed."""
 
     def __init__(
@@ -87,34 +84,31 @@ class _Seconds:
         classes: Sequence[str],
         stream: Stream,
         geometry: Geometry,
-        shop: TrainingContext,
+        ctx: TrainingContext,
     ) -> None:
         self._stream = stream
-        self._videos = [
-            [e.samples(shop.cache, geometry, k) for k in stream.inputs] for e in examples
-        ]
+        self._videos = [[e.inputs(ctx, geometry, k) for k in stream.inputs] for e in examples]
         self._targets = torch.tensor([classes.index(example.label) for example in examples])
         self._starts = np.cumsum([0, *(len(kinds[0]) for kinds in self._videos)])
         self.count = int(self._starts[-1])
 
     def load(
-        self, indexes: Array, chance: np.random.Generator, plain: bool = False
+        self, indexes: Array, rng: np.random.Generator, plain: bool = False
     ) -> tuple[Tensor, Tensor]:
         videos, arrays = np.searchsorted(self._starts, indexes, "right") - 1, []
         for video, index in zip(videos, indexes, strict=True):
-            kinds = [samples for samples in self._videos[video] if len(samples)]
-            samples = kinds[chance.integers(len(kinds))]
-            _, array = samples.read(min(int(index - self._starts[video]), len(samples) - 1))
-            arrays.append(
-                self._vary(array, chance) if self._stream.augment and not plain else array
-            )
+            kinds = [inputs for inputs in self._videos[video] if len(inputs)]
+            inputs = kinds[rng.integers(len(kinds))]
+            _, array = inputs.read(min(int(index - self._starts[video]), len(inputs) - 1))
+            augment = self._stream.augment and not plain
+            arrays.append(self._augment(array, rng) if augment else array)
         return torch.from_numpy(np.stack(arrays)), self._targets[videos]
 
-    def _vary(self, array: Array, chance: np.random.Generator) -> Array:
-        """Never a mirror image: the direction of a movement may be what tells classes apart."""
+    def _augment(self, array: Array, rng: np.random.Generator) -> Array:
+        """Shift the input at random. It is never mirrored, since direction may define a class."""
         if self._stream.input == "sound":
-            louder = np.maximum(np.exp(array) - 0.01, 0) * np.exp(chance.uniform(-1, 1))
-            shifts = chance.integers(len(array)), chance.integers(-2, 3)
+            louder = np.maximum(np.exp(array) - 0.01, 0) * np.exp(rng.uniform(-1, 1))
+            shifts = rng.integers(len(array)), rng.integers(-2, 3)
             return np.asarray(np.roll(np.log(louder + 0.01), shifts, (0, 1)), np.float32)
         reach = len(array) // 8
-        return np.roll(array, tuple(chance.integers(-reach, reach + 1, 2)), (0, 1))
+        return np.roll(array, tuple(rng.integers(-reach, reach + 1, 2)), (0, 1))

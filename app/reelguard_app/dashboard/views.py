@@ -1,4 +1,4 @@
-"""Who is at the dashboard, and whether a change really comes from its own pages."""
+"""Checks a dashboard request's session, role and CSRF token, and hands its route a `View`."""
 
 import hmac
 from collections.abc import Callable, Coroutine, Iterable
@@ -19,7 +19,7 @@ from reelguard.tenants.keys import find_session
 from reelguard_app.api.access import Caller, require_role
 from reelguard_app.api.body import bounded
 from reelguard_app.api.problems import HttpError, as_http_error
-from reelguard_app.dashboard.rendering import redirect, render
+from reelguard_app.dashboard.rendering import redirect, render, root_of
 
 COOKIE = "reelguard_session"
 TOKEN_HEADER = "x-csrf-token"
@@ -29,16 +29,18 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Visit:
+class View:
+    """A signed-in user's request, with the means to answer it."""
+
     request: Request
     caller: Caller
     token: str
     form: Form
 
-    def page(self, template: str, status: int = 200, **values: object) -> Response:
-        return render(self.request, template, status, visit=self, **values)
+    def render(self, template: str, status: int = 200, **values: object) -> Response:
+        return render(self.request, template, status, view=self, **values)
 
-    def go(self, path: str, **query: str | None) -> Response:
+    def redirect(self, path: str, **query: str | None) -> Response:
         return redirect(self.request, path, **query)
 
     def may(self, role: str) -> bool:
@@ -46,7 +48,7 @@ class Visit:
 
 
 def parsed(model: type[Model], given: Iterable[tuple[str, object]]) -> Model:
-    """A browser also sends the fields that were left blank, and those that are for the page."""
+    """Validate a form or query, ignoring blank fields and those that the model doesn't have."""
     try:
         return model.model_validate({k: v for k, v in given if v and k in model.model_fields})
     except ValidationError as error:
@@ -55,7 +57,7 @@ def parsed(model: type[Model], given: Iterable[tuple[str, object]]) -> Model:
 
 async def read_form(request: Request) -> Form:
     text = (await bounded(request).body()).decode(errors="replace")
-    # PostgreSQL can't even look for a NUL.
+    # PostgreSQL rejects a NUL even as a value to search for.
     return Form(parse_qsl(text.replace("%00", "").replace("\0", ""), keep_blank_values=True))
 
 
@@ -64,12 +66,12 @@ def require_own_site(request: Request) -> None:
         raise HttpError(403, "cross_site", "The request came from another site.")
 
 
-async def _visit(request: Request) -> Visit:
-    visit: Visit = request.state.visit
-    return visit
+async def _view(request: Request) -> View:
+    view: View = request.state.view
+    return view
 
 
-VisitDep = Annotated[Visit, Depends(_visit)]
+ViewDep = Annotated[View, Depends(_view)]
 
 
 class _SignedInRoute(APIRoute):
@@ -77,28 +79,28 @@ class _SignedInRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            visit = None
+            view = None
             try:
-                visit = request.state.visit = await _arrive(request)
-                if visit is None:
+                view = request.state.view = await _authenticate(request)
+                if view is None:
                     return _to_sign_in(request)
-                require_role(self, visit.caller.key)
+                require_role(self, view.caller.key)
                 return await handle(request)
             except (ReelguardError, AnyHttpError, RequestValidationError) as raised:
                 if TOKEN_HEADER in request.headers:
                     raise
                 error = as_http_error(raised)
-                return render(request, "error.html", error.status, visit=visit, error=error)
+                return render(request, "error.html", error.status, view=view, error=error)
 
         return guarded
 
 
 def signed_in_router() -> APIRouter:
-    """Its routes take roles as the API's do."""
+    """A router whose routes need a session, and declare their roles as the API's do."""
     return APIRouter(route_class=_SignedInRoute)
 
 
-async def _arrive(request: Request) -> Visit | None:
+async def _authenticate(request: Request) -> View | None:
     service, secret = request.app.state.service, request.cookies.get(COOKIE, "")
     key = await run_in_threadpool(find_session, service.database, secret) if secret else None
     if key is None:
@@ -114,12 +116,11 @@ async def _arrive(request: Request) -> Visit | None:
             form = await read_form(request)
         if not hmac.compare_digest((sent or form.get("csrf", "")).encode(), token.encode()):
             raise HttpError(403, "stale_form", "This form is from another session. Load it again.")
-    return Visit(request, Caller(service, key), token, form)
+    return View(request, Caller(service, key), token, form)
 
 
 def _to_sign_in(request: Request) -> Response:
     if TOKEN_HEADER in request.headers:
         raise HttpError(401, "unauthorized", "Your session has ended. Sign in again.")
-    root = request.app.state.service.settings.root_path
-    wanted = f"{request.url.path.removeprefix(root)}?{request.url.query}".rstrip("?")
-    return redirect(request, "/sign-in", next=wanted * (request.method == "GET" and wanted != "/"))
+    target = f"{request.url.path.removeprefix(root_of(request))}?{request.url.query}".rstrip("?")
+    return redirect(request, "/sign-in", next=target * (request.method == "GET" and target != "/"))

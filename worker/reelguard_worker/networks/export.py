@@ -1,4 +1,4 @@
-"""Writing a model's folder: whole, or not at all."""
+"""Exports networks to a model's folder, which appears only once it is complete."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,9 +23,12 @@ def new_folder(target: Path) -> Iterator[Path]:
 
 
 def export(
-    module: torch.nn.Module, examples: Sequence[torch.Tensor], free: Mapping[int, str], stem: Path
+    module: torch.nn.Module,
+    examples: Sequence[torch.Tensor],
+    dynamic: Mapping[int, str],
+    stem: Path,
 ) -> None:
-    """Write STEM.safetensors and STEM.onnx. `free` names the first input's axes of any length."""
+    """Write STEM.safetensors and STEM.onnx. `dynamic` names the first input's dynamic axes."""
     module.cpu().eval()
     save_weights(module, stem.with_name(f"{stem.name}.safetensors"))
     # The newer exporter takes five times as long, and writes the same network.
@@ -36,7 +39,7 @@ def export(
             str(stem.with_name(f"{stem.name}.onnx")),
             dynamo=False,
             input_names=["input", "state"][: len(examples)],
-            dynamic_axes={"input": dict(free)},
+            dynamic_axes={"input": dict(dynamic)},
         )
 
 

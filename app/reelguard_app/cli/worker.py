@@ -21,15 +21,7 @@ def run_worker(settings: Settings) -> None:
     database.engine.dispose()
     if settings.models:
         # In a process of its own: the S3 client's threads would not survive Celery's fork.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "reelguard_app.cli.main",
-            "models",
-            "activate",
-            *settings.models,
-        ]
-        if subprocess.run([*command, "--data-dir", settings.data_dir]).returncode:
+        command = [sys.executable, "-P", "-m", "reelguard_app.cli.main", "models", "activate"]
+        if subprocess.run([*command, *settings.models, "--data-dir", settings.data_dir]).returncode:
             raise InvalidError("invalid_model", "The models could not be registered.")
     work(settings, settings.broker_url)

@@ -1,4 +1,4 @@
-"""Writes a fitted model as a bundle, and reads one back for training's use."""
+"""Writes a fitted model as a bundle, and loads a bundle for evaluation or for its backbones."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -22,31 +22,31 @@ from reelguard.models.schemas import (
 )
 from reelguard_worker.networks.bundle import LoadedBundle
 from reelguard_worker.networks.embedder import Embedder
-from reelguard_worker.networks.exporting import digests_in, export, new_folder
+from reelguard_worker.networks.export import digests_in, export, new_folder
 from reelguard_worker.runtimes.cpu import has_bf16
 from reelguard_worker.runtimes.network import NonFiniteError
 from reelguard_worker.streams.features import Features
 from reelguard_worker.streams.scoring import Scores, blank_state, heads_of
 from reelguard_worker.training.context import TrainingContext
 from reelguard_worker.training.embeddings import Embeddings
-from reelguard_worker.training.fitting import Fitted, Trained
+from reelguard_worker.training.model import Fitted, Trained
 from reelguard_worker.training.splits import Examples, Split
-from reelguard_worker.training.testing import put_to_test
+from reelguard_worker.training.trials import run_trial
 
-# Exported scores are promised within 0.02 of torch's. On a sample, bf16 must be well inside that.
-AGREEMENT = {True: 0.01, False: 0.02}
+# Exported scores must be within 0.02 of torch's. Few videos are checked, so bf16 gets half of that.
+MAX_SCORE_ERROR = {True: 0.01, False: 0.02}
 CHECKED_VIDEOS, CHECKED_SECONDS = 32, 600
 
 
 def write_bundle(
-    model: Fitted, split: Split, unreadable: int, target: Path, shop: TrainingContext
+    model: Fitted, split: Split, unreadable: int, target: Path, ctx: TrainingContext
 ) -> Bundle:
     recipe, everything = model.scorer.recipe, [*split.validation, *split.training]
-    validation = put_to_test(model, split.validation, shop).metrics
-    sample = _sample(everything)
-    expected = [model.score(example) for example in sample]
+    validation = run_trial(model, split.validation, ctx).metrics
+    checked = _videos_to_check(everything)
+    expected = [model.score(example) for example in checked]
     with new_folder(target) as folder:
-        _export(model, folder, shop)
+        _export(model, folder, ctx)
         (folder / TRAINED_ON).write_text("".join(sorted({f"{e.digest}\n" for e in everything})))
         draft = Bundle(
             format=2,
@@ -69,18 +69,17 @@ def write_bundle(
         )
         for bf16 in (True, False) if has_bf16() else (False,):
             manifest = draft.model_copy(update={"bf16": bf16})
-            served = as_served(folder, manifest, shop, device="cpu", precision="auto")
-            checking = shop.reporter.track(sample, "Checking the export", len(sample))
+            served = as_served(folder, manifest, ctx, device="cpu", precision="auto")
+            checking = ctx.reporter.track(checked, "Checking the export", len(checked))
             try:
                 gap = max(map(_disagreement, map(served.score, checking), expected))
             except NonFiniteError:
                 gap = np.inf
-            if gap <= AGREEMENT[bf16]:
+            if gap <= MAX_SCORE_ERROR[bf16]:
                 (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2))
                 return manifest
-        raise InvalidError(
-            "export_failed", f"The export's scores differ from torch's by {gap:.3f}."
-        )
+        message = f"The export's scores differ from torch's by {gap:.3f}."
+        raise InvalidError("export_failed", message)
 
 
 def reviewed_labels(examples: Examples) -> tuple[str, ...]:
@@ -98,38 +97,37 @@ def open_bundle(folder: Path) -> Bundle:
     return manifest
 
 
-def as_served(folder: Path, manifest: Bundle, shop: TrainingContext, **changes: str) -> Trained:
-    settings = shop.settings.model_copy(update=changes)
+def as_served(folder: Path, manifest: Bundle, ctx: TrainingContext, **changes: str) -> Trained:
+    settings = ctx.settings.model_copy(update=changes)
     loaded, embeddings = LoadedBundle.load(folder, manifest, settings), {}
     for name, network in loaded.networks.items():
         how = manifest.bf16 and has_bf16(), settings.precision, type(network).__name__
         identity = manifest.files[f"stream-{name}.onnx"], how
         width = len(loaded.scorer.projections[name].mean)
-        embeddings[name] = Embeddings(network, identity, width, manifest.recipe.geometry, shop)
+        embeddings[name] = Embeddings(network, identity, width, manifest.recipe.geometry, ctx)
     return Trained(manifest.labels, embeddings, loaded.scorer)
 
 
 def borrow_backbones(folder: Path, recipe: Recipe) -> dict[str, Embedder]:
     """A bundle's stream networks, for the recipe's streams of the same names."""
-    theirs, borrowed = open_bundle(folder).recipe, {}
+    source, borrowed = open_bundle(folder).recipe, {}
     same = {"input", "backbone", "width"}
     for name, stream in recipe.streams.items():
-        other = theirs.streams.get(name)
+        other = source.streams.get(name)
         if other is None or other.model_dump(include=same) != stream.model_dump(include=same):
             message = f"{folder} has no stream {name!r} with {recipe.name}'s input and backbone."
             raise InvalidError("invalid_model", message)
-        if stream.input != "sound" and theirs.geometry != recipe.geometry:
-            message = f"{folder} was trained with {theirs.geometry}, not {recipe.geometry}."
+        if stream.input != "sound" and source.geometry != recipe.geometry:
+            message = f"{folder} was trained with {source.geometry}, not {recipe.geometry}."
             raise InvalidError("invalid_model", message)
-        borrowed[name] = Embedder.load(
-            other, recipe.geometry, folder / f"stream-{name}.safetensors"
-        )
+        weights = folder / f"stream-{name}.safetensors"
+        borrowed[name] = Embedder.load(other, recipe.geometry, weights)
     return borrowed
 
 
-def _export(model: Fitted, folder: Path, shop: TrainingContext) -> None:
+def _export(model: Fitted, folder: Path, ctx: TrainingContext) -> None:
     recipe, projections = model.scorer.recipe, model.scorer.projections
-    embedders = shop.reporter.track(model.embedders.items(), "Exporting", len(model.embedders))
+    embedders = ctx.reporter.track(model.embedders.items(), "Exporting", len(model.embedders))
     for name, embedder in embedders:
         export(embedder, [embedder.example], {0: "batch"}, folder / f"stream-{name}")
         tensors = {k: v for k, v in asdict(projections[name]).items() if v is not None}
@@ -137,16 +135,15 @@ def _export(model: Fitted, folder: Path, shop: TrainingContext) -> None:
     blank = Features({}, projections)
     for name, streams in heads_of(recipe).items():
         if recipe.head.kind == "lstm":
-            inputs, free = (
-                [blank.sequence(streams, 0, 2)[0][None], blank_state(recipe.head)],
-                {1: "t"},
-            )
+            rows, _ = blank.sequence(streams, 0, 2)
+            inputs, dynamic = [rows[None], blank_state(recipe.head)], {1: "t"}
         else:
-            inputs, free = [blank.pooled(streams, recipe.head.pooling == "statistics")[None]], {}
-        export(model.heads[name], list(map(torch.tensor, inputs)), free, folder / f"head-{name}")
+            pooled = blank.pooled(streams, recipe.head.pooling == "statistics")
+            inputs, dynamic = [pooled[None]], {}
+        export(model.heads[name], list(map(torch.tensor, inputs)), dynamic, folder / f"head-{name}")
 
 
-def _sample(examples: Examples) -> Examples:
+def _videos_to_check(examples: Examples) -> Examples:
     spread = list(examples)[:: max(1, len(examples) // CHECKED_VIDEOS)]
     spread.sort(key=lambda example: example.seconds)
     totals = np.cumsum([example.seconds for example in spread])

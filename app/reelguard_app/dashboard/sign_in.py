@@ -1,4 +1,4 @@
-"""What needs no session: signing in and out, and the style sheet and script."""
+"""Signing in and out, and the static files, which need no session."""
 
 import re
 from importlib.resources import files
@@ -8,11 +8,11 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from reelguard.tenants.keys import SESSION, begin_session, end_session, find_key
-from reelguard_app.api.access import ANY_ROLE, tagged
+from reelguard_app.api.access import ANY_ROLE, with_etag
 from reelguard_app.dashboard.rendering import redirect, render, root_of
-from reelguard_app.dashboard.visiting import (
+from reelguard_app.dashboard.views import (
     COOKIE,
-    VisitDep,
+    ViewDep,
     read_form,
     require_own_site,
     signed_in_router,
@@ -26,9 +26,8 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 def static_file(name: str, request: Request) -> Response:
     for file in (files("reelguard_app.dashboard") / "static").iterdir():
         if file.name == name:
-            return tagged(
-                request, Response(file.read_bytes(), media_type=_MEDIA_TYPES[Path(name).suffix])
-            )
+            media_type = _MEDIA_TYPES[Path(name).suffix]
+            return with_etag(request, Response(file.read_bytes(), media_type=media_type))
     raise HTTPException(404)
 
 
@@ -41,14 +40,12 @@ def sign_in_page(request: Request, next: str = "") -> Response:
 async def sign_in(request: Request) -> Response:
     require_own_site(request)
     form, database = await read_form(request), request.app.state.service.database
-    key, wanted = (
-        await run_in_threadpool(find_key, database, form.get("key", "").strip()),
-        form.get("next", ""),
-    )
+    key = await run_in_threadpool(find_key, database, form.get("key", "").strip())
+    target = form.get("next", "")
     if key is None or key.revoked_at:
-        return render(request, "sign_in.html", 401, next=wanted, refused=True)
+        return render(request, "sign_in.html", 401, next=target, refused=True)
     # Only a path of this site: a browser reads //host, and /\host, as another.
-    answer = redirect(request, wanted if re.fullmatch(r"/\w[!-~]*", wanted, re.ASCII) else "/")
+    answer = redirect(request, target if re.fullmatch(r"/\w[!-~]*", target, re.ASCII) else "/")
     answer.set_cookie(
         COOKIE,
         await run_in_threadpool(begin_session, database, key),
@@ -63,10 +60,10 @@ async def sign_in(request: Request) -> Response:
 
 
 @_signed_in.post("/sign-out", openapi_extra=ANY_ROLE)
-def sign_out(visit: VisitDep) -> Response:
-    end_session(visit.caller.service.database, visit.request.cookies[COOKIE])
-    answer = visit.go("/sign-in")
-    answer.delete_cookie(COOKIE, root_of(visit.request) or "/")
+def sign_out(view: ViewDep) -> Response:
+    end_session(view.caller.service.database, view.request.cookies[COOKIE])
+    answer = view.redirect("/sign-in")
+    answer.delete_cookie(COOKIE, root_of(view.request) or "/")
     return answer
 
 

@@ -1,4 +1,4 @@
-"""From a recipe and a split to a model that scores videos."""
+"""Fits a recipe's backbones, projections, heads and calibration to one split."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from reelguard_worker.streams.features import Features, Projection
 from reelguard_worker.streams.scoring import Calibration, Scorer, Scores, heads_of, margins
 from reelguard_worker.streams.table import Table
 from reelguard_worker.training import pooled_heads
-from reelguard_worker.training.calibrating import UNCALIBRATED, fit_sigmoid
+from reelguard_worker.training.backbones import trained_embedder
+from reelguard_worker.training.calibration import UNCALIBRATED, fit_sigmoid
 from reelguard_worker.training.context import TrainingContext
 from reelguard_worker.training.dataset import Example
 from reelguard_worker.training.embeddings import Embeddings
 from reelguard_worker.training.lstm_head import Videos, fit_lstm
-from reelguard_worker.training.projecting import fit_projection
+from reelguard_worker.training.projection import fit_projection
 from reelguard_worker.training.splits import Examples, Split
-from reelguard_worker.training.tuning import trained_embedder
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,21 @@ def fit(
     classes: Sequence[str],
     split: Split,
     backbones: Mapping[str, Embedder],
-    shop: TrainingContext,
+    ctx: TrainingContext,
 ) -> Fitted:
     """`backbones` are streams' networks that are taken as they are."""
-    recipe, labels = _without_idle_streams(recipe, split.training, shop), tuple(classes[1:])
+    recipe, labels = _without_empty_streams(recipe, split.training, ctx), tuple(classes[1:])
     embedders, embeddings, projections, digests = {}, {}, {}, []
     for name, stream in recipe.streams.items():
-        embedders[name] = embedder = backbones.get(name) or trained_embedder(
-            name, stream, recipe.geometry, split, shop
+        embedder = backbones.get(name) or trained_embedder(
+            name, stream, recipe.geometry, split, ctx
         )
+        embedders[name] = embedder
         digests.append(identity := (stream.backbone, digest_weights(embedder)))
-        network = TorchNetwork(embedder, shop.device)
-        embeddings[name] = Embeddings(network, identity, embedder.width, recipe.geometry, shop)
-        tables = [
-            embeddings[name].table(example, kind)
-            for example in shop.reporter.track(
-                split.training, f"Embedding {name}", len(split.training)
-            )
-            for kind in stream.inputs
-        ]
+        network = TorchNetwork(embedder, ctx.device)
+        embeddings[name] = Embeddings(network, identity, embedder.width, recipe.geometry, ctx)
+        examples = ctx.reporter.track(split.training, f"Embedding {name}", len(split.training))
+        tables = [embeddings[name].table(e, kind) for e in examples for kind in stream.inputs]
         projections[name] = fit_projection(stream, embedder.width, tables)
 
     training, validation = (
@@ -76,23 +72,23 @@ def fit(
     key = recipe, digests, [(e.digest, e.label) for e in (*split.training, *split.validation)]
     heads, networks, calibration = {}, dict[str, Network](), {}
     for name, streams in heads_of(recipe).items():
-        taught = [v for variants in training if (v := _having(variants, streams))]
-        tried = [v[0] for variants in validation if (v := _having(variants, streams))]
-        heads[name] = _fit_head(recipe, name, taught, tried, key, shop)
-        networks[name] = TorchNetwork(heads[name], shop.device)
-        calibration[name] = _calibrate(recipe, name, networks[name], tried, len(labels))
+        fit_on = [v for variants in training if (v := _with_input(variants, streams))]
+        check_on = [v[0] for variants in validation if (v := _with_input(variants, streams))]
+        heads[name] = _fit_head(recipe, name, fit_on, check_on, key, ctx)
+        networks[name] = TorchNetwork(heads[name], ctx.device)
+        calibration[name] = _calibrate(recipe, name, networks[name], check_on, len(labels))
     scorer = Scorer(recipe, projections, networks, calibration)
     return Fitted(labels, embeddings, scorer, embedders, heads)
 
 
-def _without_idle_streams(recipe: Recipe, training: Examples, shop: TrainingContext) -> Recipe:
+def _without_empty_streams(recipe: Recipe, training: Examples, ctx: TrainingContext) -> Recipe:
     streams = {}
     for name, stream in recipe.streams.items():
-        fed = (e for e in training if len(e.samples(shop.cache, recipe.geometry, stream.input)))
+        fed = (e for e in training if len(e.inputs(ctx, recipe.geometry, stream.input)))
         if len({example.label for example in fed}) > 1:
             streams[name] = stream
         else:
-            shop.reporter.say(f"Left out the stream {name}: under two classes have {stream.input}.")
+            ctx.reporter.say(f"Left out the stream {name}: under two classes have {stream.input}.")
     if not streams:
         raise InvalidError("invalid_data", f"The videos have no input for {recipe.name}'s streams.")
     return recipe.model_copy(update={"streams": streams})
@@ -101,12 +97,10 @@ def _without_idle_streams(recipe: Recipe, training: Examples, shop: TrainingCont
 def _tables(
     recipe: Recipe, embeddings: Mapping[str, Embeddings], example: Example, variants: int = 1
 ) -> list[dict[str, Table]]:
-    """The first is as the video is served. A second has flow in place of vectors."""
+    """A video's embeddings as it is served and, as a second variant, with flow for vectors."""
+    streams = recipe.streams.items()
     return [
-        {
-            name: embeddings[name].table(example, stream.inputs[-variant])
-            for name, stream in recipe.streams.items()
-        }
+        {name: embeddings[name].table(example, s.inputs[-variant]) for name, s in streams}
         for variant in range(variants)
     ]
 
@@ -124,7 +118,7 @@ def _variants(
     return [(Features(variant, projections), target) for variant in tables]
 
 
-def _having(videos: Videos, streams: Sequence[str]) -> Videos:
+def _with_input(videos: Videos, streams: Sequence[str]) -> Videos:
     return [video for video in videos if video[0].length(streams)]
 
 
@@ -134,16 +128,16 @@ def _fit_head(
     training: Sequence[Videos],
     validation: Videos,
     key: object,
-    shop: TrainingContext,
+    ctx: TrainingContext,
 ) -> nn.Module:
     head, streams = recipe.head, heads_of(recipe)[name]
-    doing, saved = f"Fitting the {name} head", shop.cache.path("checkpoints", key, name)
+    doing, checkpoint = f"Fitting the {name} head", ctx.cache_path("checkpoints", key, name)
     flat = [video for variants in training for video in variants]
-    # No validation video may have this stream's input.
+    # It may be that no validation video has this stream's input.
     validation = validation or flat
     if head.kind == "lstm":
-        return fit_lstm(head, streams, training, validation, doing, saved, shop)
-    taught, tried = (
+        return fit_lstm(head, streams, training, validation, doing, checkpoint, ctx)
+    fit_on, check_on = (
         (
             np.stack([f.pooled(streams, head.pooling == "statistics") for f, _ in videos]),
             np.stack([target for _, target in videos]),
@@ -151,12 +145,12 @@ def _fit_head(
         for videos in (flat, validation)
     )
     if head.kind == "linear-svm":
-        return pooled_heads.linear_svm(head, taught, tried)
+        return pooled_heads.linear_svm(head, fit_on, check_on)
     if head.kind == "rbf-svm":
-        return pooled_heads.rbf_svm(head, taught)
+        return pooled_heads.rbf_svm(head, fit_on)
     if head.kind == "knn":
-        return pooled_heads.neighbours(head, taught)
-    return pooled_heads.perceptron(head, taught, tried, doing, saved, shop)
+        return pooled_heads.neighbours(head, fit_on)
+    return pooled_heads.perceptron(head, fit_on, check_on, doing, checkpoint, ctx)
 
 
 def _calibrate(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from reelguard.models.recipe import Stream
-from reelguard_worker.streams.features import CHUNK, Projection
+from reelguard_worker.streams.features import BLOCK_SECONDS, Projection
 from reelguard_worker.streams.table import Table
 
 
@@ -15,8 +15,8 @@ def fit_projection(stream: Stream, width: int, tables: Iterable[Table]) -> Proje
     count, total = 0, np.zeros(width)
     products = np.zeros((width, width) if stream.pca else width)
     for table in tables:
-        for start in range(0, length := len(table), CHUNK):
-            rows, present = table.read(start, min(CHUNK, length - start))
+        for start in range(0, length := len(table), BLOCK_SECONDS):
+            rows, present = table.read(start, min(BLOCK_SECONDS, length - start))
             rows = rows[present].astype(np.float64)
             count, total = count + len(rows), total + rows.sum(axis=0)
             products += rows.T @ rows if stream.pca else (rows**2).sum(axis=0)

@@ -59,9 +59,8 @@ def _from_csv(data: Path) -> Iterator[Entry]:
     rows = read_rows(data.read_bytes(), str(data), _columns)
     at = next((n for n, (_, row) in enumerate(rows) if _columns(row)), None)
     # A first row that names no file is a header too, of words that aren't known.
-    if at is None and any(any(row[3:]) for _, row in rows) | any(
-        "." not in r[0] for _, r in rows[:1]
-    ):
+    unclear = any(any(row[3:]) for _, row in rows) or any("." not in r[0] for _, r in rows[:1])
+    if at is None and unclear:
         raise _invalid(f"{data} needs a header that names its path and label columns.")
     line, header = (0, ["path", "label", "group"]) if at is None else rows[at]
     columns = one_each(_columns(header), header, f"{data}, line {line}")

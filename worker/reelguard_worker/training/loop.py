@@ -1,4 +1,4 @@
-"""The one training loop. Run again after an interruption, it goes on to the same result."""
+"""The training loop. After an interruption it resumes, and reaches the same weights."""
 
 import copy
 import math
@@ -27,31 +27,31 @@ SAVE_SECONDS = 30
 class Task:
     doing: str
     count: int
-    """Of the items that an epoch goes through."""
+    """The number of items in an epoch."""
     load: Callable[[Array, np.random.Generator], Any]
-    """A batch of them, by index. It runs ahead on other threads."""
+    """Loads a batch of items by index. It runs ahead on other threads."""
     losses: Callable[[Any], Iterable[torch.Tensor]]
-    """Parts that add up to a batch's loss, each small enough to hold."""
+    """Yields a batch's loss in parts that add up to it, each small enough for memory."""
     validate: Callable[[], float]
-    """Lower is better. The best epoch's weights are kept."""
+    """Returns the validation loss. The weights of the epoch with the lowest are kept."""
 
 
 def optimise(
-    model: torch.nn.Module, schedule: Schedule, task: Task, checkpoint: Path, shop: TrainingContext
+    model: torch.nn.Module, schedule: Schedule, task: Task, checkpoint: Path, ctx: TrainingContext
 ) -> None:
-    model.to(shop.device)
+    model.to(ctx.device)
     optimiser = _optimiser(model, schedule)
     per_epoch = math.ceil(task.count / schedule.batch)
     steps, first, best_loss, best = per_epoch * schedule.epochs, 0, math.inf, None
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=shop.device, weights_only=True)
-        first, best_loss, best, weights, moments = saved
+        saved = torch.load(checkpoint, map_location=ctx.device, weights_only=True)
+        first, best_loss, best, weights, optimiser_state = saved
         model.load_state_dict(weights)
-        optimiser.load_state_dict(moments)
-        shop.reporter.say(f"{task.doing}: resuming at step {first} of {steps}")
+        optimiser.load_state_dict(optimiser_state)
+        ctx.reporter.say(f"{task.doing}: resuming at step {first} of {steps}")
 
-    saved_at, batches = time.monotonic(), _ahead(task, schedule, per_epoch, first, shop)
-    for step, batch in enumerate(shop.reporter.track(batches, task.doing, steps - first), first):
+    saved_at, batches = time.monotonic(), _prefetched(task, schedule, per_epoch, first, ctx)
+    for step, batch in enumerate(ctx.reporter.track(batches, task.doing, steps - first), first):
         torch.manual_seed(step)
         model.train()
         optimiser.zero_grad()
@@ -85,16 +85,16 @@ def _optimiser(model: torch.nn.Module, schedule: Schedule) -> torch.optim.Optimi
     return torch.optim.AdamW(model.parameters(), rate, weight_decay=decay, fused=True)
 
 
-def _ahead(
-    task: Task, schedule: Schedule, per_epoch: int, first: int, shop: TrainingContext
+def _prefetched(
+    task: Task, schedule: Schedule, per_epoch: int, first: int, ctx: TrainingContext
 ) -> Iterator[Any]:
     def batches() -> Iterator[Array]:
         for epoch in range(schedule.epochs):
-            order = np.random.default_rng(epoch).permutation(task.count)
+            shuffled = np.random.default_rng(epoch).permutation(task.count)
             # Even batches: a last one of a single item would upset batch normalisation.
-            yield from np.array_split(order, per_epoch)
+            yield from np.array_split(shuffled, per_epoch)
 
-    threads = shop.settings.threads if shop.device == "cuda" else 1
+    threads = ctx.settings.threads if ctx.device == "cuda" else 1
     with ThreadPoolExecutor(threads) as pool:
         loading: deque[Any] = deque()
         for step, indexes in islice(enumerate(batches()), first, None):

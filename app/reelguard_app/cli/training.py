@@ -15,18 +15,16 @@ from reelguard.settings import Settings
 from reelguard_app.cli.terminal import Terminal, show_table
 from reelguard_worker.runtimes.network import uses_cuda
 from reelguard_worker.training import commands
-from reelguard_worker.training.cache import Cache
 from reelguard_worker.training.context import TrainingContext
-from reelguard_worker.training.evaluation import MEASURES, Evaluation
-from reelguard_worker.training.listing import list_videos
-from reelguard_worker.training.page import render_page
-from reelguard_worker.training.reviews import gather_lessons
+from reelguard_worker.training.evaluation import MEASURES, Evaluation, percent, render_page
+from reelguard_worker.training.reviews import fetch_reviewed_videos
+from reelguard_worker.training.video_list import list_videos
 
 
 def train(
     data: Path, recipe: Recipe, out: Path, backbones: Path | None, settings: Settings
 ) -> None:
-    _show_training(commands.train(list_videos(data), recipe, out, backbones, _workshop(settings)))
+    _show_training(commands.train(list_videos(data), recipe, out, backbones, _context(settings)))
     print(f"Use it with:\n  reelguard serve --model {out}")
 
 
@@ -43,35 +41,30 @@ def train_from_reviews(
         raise InvalidError("invalid_data", f"{settings.data_dir} is no service's --data-dir.")
     installation = Installation.open(settings)
     installation.database.migrate()
-    lessons = TrainingExamples(installation.database, tenant)
+    examples = TrainingExamples(installation.database, tenant)
     # A cache that stayed would keep pictures of videos that are later erased or held.
     with TemporaryDirectory(prefix="reelguard-reviews-") as folder:
         cache = {} if keep_cache else {"cache_dir": Path(folder, "cache")}
-        shop = _workshop(settings.model_copy(update=cache))
-        entries = gather_lessons(installation, lessons, Path(folder), shop.reporter)
-        _show_training(commands.train(entries, recipe, out, backbones, shop))
+        ctx = _context(settings.model_copy(update=cache))
+        entries = fetch_reviewed_videos(installation, examples, Path(folder), ctx.reporter)
+        _show_training(commands.train(entries, recipe, out, backbones, ctx))
     version = register(installation, out, tenant).model.version
-    count = ModelComparison(installation, lessons, version).start()
+    count = ModelComparison(installation, examples, version).start()
     print(
-        f"It is registered as {version}, and is not active yet. The workers are comparing it with"
-    )
-    print(
+        f"It is registered as {version}, and is not active yet. The workers are comparing it with\n"
         f"the live models on {count} decisions that it hasn't seen: open Models in the dashboard."
     )
 
 
 def _show_training(bundle: Bundle) -> None:
     rows = [
-        [name, *(_percent(getattr(metrics, measure)) for measure in MEASURES)]
+        [name, *(percent(getattr(metrics, measure)) for measure in MEASURES)]
         for name, metrics in bundle.validation.items()
     ]
-    show_table(
-        f"On {sum(bundle.data.validation.values())} validation videos", ["", *MEASURES], rows
-    )
-    left_out = (
-        f", leaving out {bundle.data.unreadable} unreadable" if bundle.data.unreadable else ""
-    )
-    print(f"Trained on {sum(bundle.data.training.values())} videos{left_out}.")
+    data = bundle.data
+    show_table(f"On {sum(data.validation.values())} validation videos", ["", *MEASURES], rows)
+    left_out = f", leaving out {data.unreadable} unreadable" if data.unreadable else ""
+    print(f"Trained on {sum(data.training.values())} videos{left_out}.")
     if bundle.reviewed_labels:
         print(f"The decisions let it clear findings of: {', '.join(bundle.reviewed_labels)}.")
 
@@ -86,46 +79,38 @@ def evaluate(
 ) -> dict[str, object]:
     if page.is_dir() or not page.parent.is_dir():
         raise InvalidError("cannot_write", f"The report can't be written to {page}.")
-    shop = _workshop(settings)
+    ctx = _context(settings)
     if isinstance(subject, Path):
-        evaluation = commands.try_bundle(data, subject, shop)
+        evaluation = commands.evaluate_bundle(data, subject, ctx)
     else:
-        evaluation = commands.cross_validate(data, subject, backbones, shop)
+        evaluation = commands.cross_validate(data, subject, backbones, ctx)
     if not as_json:
-        _summarise(evaluation)
+        _show_evaluation(evaluation)
     page.write_text(render_page(evaluation), "utf-8")
-    shop.reporter.say(f"The full report is in {page}.")
+    ctx.reporter.say(f"The full report is in {page}.")
     return evaluation.model_dump(mode="json")
 
 
-def _workshop(settings: Settings) -> TrainingContext:
-    shop = TrainingContext(
-        settings, Cache(settings.cache_dir), "cuda" if uses_cuda(settings) else "cpu", Terminal()
-    )
-    shop.reporter.say(
-        f"Working on the {shop.device.upper()}, with a cache in {settings.cache_dir}."
-    )
-    return shop
+def _context(settings: Settings) -> TrainingContext:
+    device, terminal = "cuda" if uses_cuda(settings) else "cpu", Terminal()
+    terminal.say(f"Working on the {device.upper()}, with a cache in {settings.cache_dir}.")
+    return TrainingContext(settings, device, terminal)
 
 
-def _summarise(evaluation: Evaluation) -> None:
+def _show_evaluation(evaluation: Evaluation) -> None:
     results = evaluation.results
-    rows = [[r.name, r.protocol, *(_percent(r.mean[m]) for m in MEASURES)] for r in results]
+    rows = [[r.name, r.protocol, *(percent(r.mean[m]) for m in MEASURES)] for r in results]
     show_table("Means over the folds", ["recipe", "protocol", *MEASURES], rows)
     for result in results:
         lines = zip(result.classes.items(), result.confusion, strict=True)
         rows = [
-            [label, *map(str, counts), *(_percent(getattr(figures, m)) for m in MEASURES[1:4])]
+            [label, *map(str, counts), *(percent(getattr(figures, m)) for m in MEASURES[1:4])]
             for (label, figures), counts in lines
         ]
         show_table(f"{result.name}: true by predicted", ["", *result.classes, *MEASURES[1:4]], rows)
     rows = [
-        [c.first, c.second, c.measure, _percent(c.difference), f"{c.p:.4f}"]
+        [c.first, c.second, c.measure, percent(c.difference), f"{c.p:.4f}"]
         for c in evaluation.comparisons
     ]
     if rows:
         show_table("Wilcoxon", ["recipe", "against", "measure", "difference", "p"], rows)
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}"
