@@ -28,7 +28,7 @@ from reelguard_app.api.service import Service
 
 _bearer = HTTPBearer(auto_error=False, description="A key from admin.key or `reelguard keys`.")
 
-Scoped = TypeVar("Part", bound=TenantService)
+Scoped = TypeVar("Scoped", bound=TenantService)
 
 
 def open_to(*roles: Role) -> dict[str, Any]:

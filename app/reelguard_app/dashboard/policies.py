@@ -1,6 +1,6 @@
 """The policy editor, and its preview."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
 
@@ -8,9 +8,10 @@ from fastapi import Response
 from pydantic import ValidationError
 
 from reelguard.errors import ConflictError, InvalidError, describe
+from reelguard.evidence import Label
 from reelguard.jobs.previews import Preview, Previews
 from reelguard.policies.loading import BUILT_IN
-from reelguard.policy import Policy
+from reelguard.policy import Policy, Rule, Thresholds
 from reelguard_app.api.access import ANY_ROLE
 from reelguard_app.dashboard.views import Form, View, ViewDep, signed_in_router
 
@@ -20,7 +21,18 @@ Draft = dict[str, Any]
 
 @router.get("/policies", openapi_extra=ANY_ROLE)
 def policies_page(view: ViewDep) -> Response:
-    return view.render("policies.html", policies=view.caller.policies.all(), built_in=BUILT_IN)
+    policies = view.caller.policies
+    labels = {name: x for spec in policies.catalogue.specs for name, x in spec.labels.items()}
+
+    def by_thresholds(rule: Rule) -> dict[Thresholds, list[str]]:
+        """Where a rule sets no thresholds, each of its labels may have its own."""
+        groups = defaultdict(list)
+        for name in rule.labels:
+            groups[rule.thresholds(labels.get(name, Label()))].append(name)
+        return groups
+
+    values = {"policies": policies.all(), "built_in": BUILT_IN, "by_thresholds": by_thresholds}
+    return view.render("policies.html", 200, **values)
 
 
 @router.get("/policies/edit")
