@@ -53,29 +53,29 @@ HELD_OUT = Material(
 )
 
 
-class _Draw:
-    """Each kind returns its picture at any time, its length, and when the face shows."""
+class _Generator:
+    """Each method returns a picture function, its length, and the face's start and end."""
 
-    def __init__(self, people, material, chance):
-        self._people, self._material, self._chance = people, material, chance
-        self._face, self._ground = map(chance.choice, (material.faces, material.footage))
+    def __init__(self, people, material, rng):
+        self._people, self._material, self._rng = people, material, rng
+        self._face, self._background = map(rng.choice, (material.faces, material.footage))
 
     def inset(self):
-        size = self._chance.choice([(960, 540), (720, 1280), (1280, 720), (540, 960)])
-        start = self._chance.choice([0, *(self._chance.uniform(0.3, 1.3) for _ in range(2))])
-        border = self._chance.choice([None, None, (255, 255, 255), (0, 0, 0)])
-        ground = self._clip(self._ground, size, fitted=False)
-        return self._overlay(ground, size, start, start + 3, border), 4.6, start, start + 3
+        size = self._rng.choice([(960, 540), (720, 1280), (1280, 720), (540, 960)])
+        start = self._rng.choice([0, *(self._rng.uniform(0.3, 1.3) for _ in range(2))])
+        border = self._rng.choice([None, None, (255, 255, 255), (0, 0, 0)])
+        background = self._clip(self._background, size, fitted=False)
+        return self._overlay(background, size, start, start + 3, border), 4.6, start, start + 3
 
     def handwritten(self):
-        ways = {"scrolls": self._chance.random() < 0.3, "filmed": self._chance.random() < 0.3}
-        ground = handwriting(self._chance.choice(self._material.papers), self._chance, **ways)
-        start = self._chance.uniform(0.7, 2.2)
-        return self._overlay(ground, (1280, 720), start, start + 2), 5, start, start + 2
+        style = {"scrolls": self._rng.random() < 0.3, "filmed": self._rng.random() < 0.3}
+        background = handwriting(self._rng.choice(self._material.papers), self._rng, **style)
+        start = self._rng.uniform(0.7, 2.2)
+        return self._overlay(background, (1280, 720), start, start + 2), 5, start, start + 2
 
     def stretched(self):
-        times = self._chance.uniform(2, 3.5)
-        own, size = self._chance.choice(
+        times = self._rng.uniform(2, 3.5)
+        own, size = self._rng.choice(
             [((round(640 / times), 360), (640, 360)), ((360, round(640 / times)), (360, 640))]
         )
         return self._disguised(lambda pixels: cv2.resize(pixels, size), own)
@@ -84,40 +84,45 @@ class _Draw:
         return self._disguised(np.invert)
 
     def lines(self):
-        colour = self._chance.choice([(255, 255, 255), (0, 0, 0), (40, 220, 60)])
-        ways = self._chance.choice(["-|", "-|", "-", "|", "/"])
-        gap, width = self._chance.choice([(40, 2), (24, 2), (16, 1), (32, 3)])
-        return self._disguised(lambda pixels: behind_lines(pixels, ways, gap, width, colour))
+        colour = self._rng.choice([(255, 255, 255), (0, 0, 0), (40, 220, 60)])
+        style = self._rng.choice(["-|", "-|", "-", "|", "/"])
+        gap, width = self._rng.choice([(40, 2), (24, 2), (16, 1), (32, 3)])
+        return self._disguised(lambda pixels: behind_lines(pixels, style, gap, width, colour))
 
     def thumbnails(self):
-        columns = self._chance.randint(5, 8)
+        columns = self._rng.randint(5, 8)
         size = 1920 // columns - 14, (1920 // columns - 14) * 9 // 16
         return self._page((1920, 1080), size)
 
     def screenshot(self):
-        size = self._chance.choice([(1000, 562), (500, 375), (330, 330)])
-        return self._page((1080, self._chance.randint(3000, 9000)), size)
+        size = self._rng.choice([(1000, 562), (500, 375), (330, 330)])
+        return self._page((1080, self._rng.randint(3000, 9000)), size)
 
     def _page(self, size, photo):
         others = [self._clip(name, photo, False, 1)(0) for name in self._material.footage]
-        face = self._clip(self._face, photo, True)(self._chance.uniform(0, 2))
-        ground = self._chance.choice([255, 24])
-        return page_of(size, face, others, self._chance, ground), 0, 0, 0
+        face = self._clip(self._face, photo, True)(self._rng.uniform(0, 2))
+        background = self._rng.choice([255, 24])
+        return page_of(size, face, others, self._rng, background), 0, 0, 0
 
     def _disguised(self, disguise, size=(640, 360)):
         """From the first frame, or as a shot in other footage."""
-        face, start = self._clip(self._face, size, True), self._chance.choice([0, 1.4])
-        ground = self._clip(self._ground, disguise(face(0)).shape[1::-1], False)
-        return lambda t: disguise(face(t)) if t >= start else ground(t), start + 3, start, start + 3
+        face, start = self._clip(self._face, size, True), self._rng.choice([0, 1.4])
+        background = self._clip(self._background, disguise(face(0)).shape[1::-1], False)
+        return (
+            lambda t: disguise(face(t)) if t >= start else background(t),
+            start + 3,
+            start,
+            start + 3,
+        )
 
-    def _overlay(self, ground, size, start, end, border=None):
+    def _overlay(self, background, size, start, end, border=None):
         width = size[0] // 6
-        height = round(width * self._chance.choice([1, 3 / 4, 9 / 16]))
-        left, top = (self._chance.randint(0, n) for n in (size[0] - width, size[1] - height))
+        height = round(width * self._rng.choice([1, 3 / 4, 9 / 16]))
+        left, top = (self._rng.randint(0, n) for n in (size[0] - width, size[1] - height))
         face = self._clip(self._face, (width, height), True)
 
         def picture(time):
-            pixels = ground(time).copy()
+            pixels = background(time).copy()
             if start <= time < end:
                 pixels[top : top + height, left : left + width] = face(time)
                 if border:
@@ -128,7 +133,7 @@ class _Draw:
 
     def _clip(self, name, size, fitted, count=45):
         frames = frames_of(self._people, name, size, count, fitted)
-        # There and back, so that it has no cut.
+        # It plays forwards and then backwards, so that it has no cut.
         frames = frames + frames[-2:0:-1]
         return lambda time: frames[round(time * 30) % len(frames)]
 
@@ -141,8 +146,8 @@ def make_concealed(people: Path, folder: Path, held_out: bool, kind: str, number
     path = stem.with_suffix(".jpg" if kind in ("thumbnails", "screenshot") else f".{suffix}")
     truth = stem.with_suffix(".txt")
     if not truth.exists():
-        draw = _Draw(people, material, random.Random(stem.name))
-        picture, seconds, start, end = getattr(draw, kind)()
+        generator = _Generator(people, material, random.Random(stem.name))
+        picture, seconds, start, end = getattr(generator, kind)()
         if seconds:
             encode(path, picture, seconds, rate=RATE, codec=codec, options=options)
         else:

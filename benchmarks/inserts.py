@@ -74,12 +74,12 @@ def make_inserts(people: Path, folder: Path, seed: int, encoding: str, slides: b
     path = folder / f"{seed} {encoding} {'slides' if slides else 'footage'}.{suffix}"
     truth = path.with_suffix(".json")
     if not truth.exists():
-        chance = random.Random(path.name)
-        kinds = ["window"] * 4 if slides else chance.sample(FULL_FRAME, len(FULL_FRAME))
-        size = (1280, 720) if slides else chance.choice([(640, 360), (960, 540)])
-        grounds = chance.sample(SLIDES if slides else FOOTAGE, 4)
+        rng = random.Random(path.name)
+        kinds = ["window"] * 4 if slides else rng.sample(FULL_FRAME, len(FULL_FRAME))
+        size = (1280, 720) if slides else rng.choice([(640, 360), (960, 540)])
+        backgrounds = rng.sample(SLIDES if slides else FOOTAGE, 4)
         slots = [
-            _Slot(people, chance, kind, grounds[4 * n // len(kinds)], size)
+            _Slot(people, rng, kind, backgrounds[4 * n // len(kinds)], size)
             for n, kind in enumerate(kinds)
         ]
 
@@ -94,24 +94,24 @@ def make_inserts(people: Path, folder: Path, seed: int, encoding: str, slides: b
 
 
 class _Slot:
-    def __init__(self, people, chance, kind, ground, size):
-        self._people, self._kind, self._ground, self._size = people, kind, ground, size
-        self._face, self._first = chance.choice(FACES), chance.randrange(20, 50)
+    def __init__(self, people, rng, kind, background, size):
+        self._people, self._kind, self._background, self._size = people, kind, background, size
+        self._face, self._first = rng.choice(FACES), rng.randrange(20, 50)
         self._shape, self._corner = size, (0, 0)
         if kind == "window":
-            self._shape = size[0] // 6, round(size[0] / 6 * chance.choice([1, 3 / 4, 9 / 16]))
-            self._corner = [
-                chance.randint(0, a - b) for a, b in zip(size, self._shape, strict=True)
-            ]
+            self._shape = size[0] // 6, round(size[0] / 6 * rng.choice([1, 3 / 4, 9 / 16]))
+            self._corner = [rng.randint(0, a - b) for a, b in zip(size, self._shape, strict=True)]
 
     def insert(self, offset):
         start = offset + self._first / RATE
         return Insert(self._kind, start, start + KINDS[self._kind] / RATE)
 
     def picture(self, frame, played):
-        ground = frames_of(self._people, self._ground, self._size, 8 * RATE, fitted=False)
-        # There and back, so that the only cuts are where the footage changes.
-        pixels = ground[len(ground) - 1 - abs(played % (2 * len(ground) - 2) - len(ground) + 1)]
+        background = frames_of(self._people, self._background, self._size, 8 * RATE, fitted=False)
+        # It plays forwards and then backwards, so the only cuts are where the footage changes.
+        pixels = background[
+            len(background) - 1 - abs(played % (2 * len(background) - 2) - len(background) + 1)
+        ]
         at, length = frame - self._first, KINDS[self._kind]
         if not 0 <= at < length or (self._kind == "alternating" and at % 2):
             return pixels
@@ -145,33 +145,21 @@ def _sized(frame, size, fitted):
 
 
 def make_hour(people: Path, folder: Path) -> Path:
-    """Joined, then looped and encoded afresh, so that no two rounds give the same looks."""
+    """An hour of talks, looped and then encoded, so that no two loops give the same frames."""
     path, once = folder / "hour.mp4", folder / "round.mp4"
     clips = sorted(clip for pattern in TALKS for clip in people.glob(pattern))
     fit = "scale=1280:720:force_original_aspect_ratio=decrease,pad=1280:720:-1:-1,setsar=1,fps=15"
     names = [f"[v{n}]" for n in range(len(clips))]
     graph = "".join(f"[{n}:v]{fit}{name};" for n, name in enumerate(names))
     joining = [word for clip in clips for word in ("-i", clip)]
-    joining += [
-        "-filter_complex",
-        f"{graph}{''.join(names)}concat=n={len(clips)}",
-        "-an",
-        "-crf",
-        "18",
-    ]
+    graph += f"{''.join(names)}concat=n={len(clips)}"
+    joining += ["-filter_complex", graph, "-an", "-crf", "18"]
     looping = ["-stream_loop", "-1", "-i", once, "-t", "3600", "-sc_threshold", "0", "-g", "149"]
     for target, arguments in ((once, joining), (path, looping)):
         if not target.exists():
-            command = [
-                "ffmpeg",
-                "-nostdin",
-                "-v",
-                "error",
-                "-y",
-                *arguments,
-                "-preset",
-                "superfast",
-            ]
-            subprocess.run([*command, folder / "unfinished.mp4"], check=True)
+            command = ["ffmpeg", "-nostdin", "-v", "error", "-y", *arguments]
+            subprocess.run(
+                [*command, "-preset", "superfast", folder / "unfinished.mp4"], check=True
+            )
             (folder / "unfinished.mp4").rename(target)
     return path

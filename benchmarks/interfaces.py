@@ -1,4 +1,4 @@
-"""What each way in adds to the analysis: the API and its client, batches, start-up and memory."""
+"""Times what the API, the client, batches and start-up add to the analysis, and measures memory."""
 
 import re
 import subprocess
@@ -53,7 +53,7 @@ def through_the_api(videos, runs, work):
     heading("video", "analysis", "`scan`, whole", "client, embedded", "client, Celery and S3")
     with both_modes(work) as modes:
         for path in [clip_of(videos[0], work, 5), *(v for v in videos if v.suffix == ".mp4")]:
-            contenders = {
+            candidates = {
                 "analysis": partial(analyse, path),
                 "scan": partial(run, REELGUARD, "scan", path),
             }
@@ -63,12 +63,12 @@ def through_the_api(videos, runs, work):
                 for copy in copies:
                     copy.write_bytes(unique(path))
                 client = Client(server.url, server.key)
-                contenders[name] = lambda client=client, copies=copies: client.moderate(
+                candidates[name] = lambda client=client, copies=copies: client.moderate(
                     copies.pop()
                 )
-                contenders[name](), contenders[name]()
+                candidates[name](), candidates[name]()
             analyse(path)
-            took = medians(contenders, runs)
+            took = medians(candidates, runs)
             row(path.name, *(f"{x:.2f} s ({x / took['analysis']:.2f}x)" for x in took.values()))
 
 
@@ -79,14 +79,8 @@ def batch(videos, runs, work):
         (folder / f"{number}.mp4").write_bytes(unique(clip))
     heading(f"{BATCH} clips of 5 s", "time", "each core's share that was busy")
     with Server(work / "batch-data") as server:
-        submit = [
-            "submit",
-            folder,
-            "--server",
-            server.url,
-            "--key-file",
-            server.data_dir / "admin.key",
-        ]
+        key_file = server.data_dir / "admin.key"
+        submit = ["submit", folder, "--server", server.url, "--key-file", key_file]
         for name, arguments in (("`scan`", ["scan", folder]), ("`submit`", submit)):
             started, _ = time.perf_counter(), psutil.cpu_percent(percpu=True)
             run(REELGUARD, *arguments, cwd=work)
@@ -96,10 +90,8 @@ def batch(videos, runs, work):
 
 def start_up(videos, runs, work):
     clip = clip_of(videos[0], work, 1)
-    ours, peer = (
-        partial(run, REELGUARD, "scan", clip),
-        partial(run, sys.executable, "-c", PEER, clip),
-    )
+    ours = partial(run, REELGUARD, "scan", clip)
+    peer = partial(run, sys.executable, "-c", PEER, clip)
     ours()
     heading("a 1 s clip, as a whole process", "time")
     for name, seconds in medians({"`scan`": ours, "OpenCV loop": peer}, 3 * runs).items():
@@ -129,6 +121,5 @@ def learning(videos, runs, work):
     }
     heading("84 clips of 3 s", "time")
     for name, arguments in commands.items():
-        row(
-            name, f"{medians({name: partial(run, REELGUARD, *arguments, cwd=work)}, 1)[name]:.1f} s"
-        )
+        took = medians({name: partial(run, REELGUARD, *arguments, cwd=work)}, 1)
+        row(name, f"{took[name]:.1f} s")

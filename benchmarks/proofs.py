@@ -70,7 +70,7 @@ class Proofs:
     def any_signal(
         self, sources: list[Path], folds: str, first_seed: int, each=(6, 2, 2)
     ) -> list[Clip]:
-        """`each` source has so many safe, marked and shaken clips. No sound is in two groups."""
+        """`each` counts a source's safe, marked and shaken clips. No sound is in two groups."""
         files = [f for f in sorted(self.media.glob("sounds/*/*")) if f.name[0] in folds]
         seeds, clips = count(first_seed), []
         for number, source in enumerate(sources):
@@ -118,9 +118,8 @@ class Proofs:
         rows = [("path", "label", "group", "fold")]
         for path in sorted(self.media.glob("sounds/*/*")):
             fold, recording, _ = path.name.split("-")
-            rows.append(
-                (path, "safe" if path.parent.name == "rain" else path.parent.name, recording, fold)
-            )
+            label = "safe" if path.parent.name == "rain" else path.parent.name
+            rows.append((path, label, recording, fold))
         data = write_listing(self.work / "sounds.csv", rows)
         self.evaluate(
             "sound", data, "--recipe", self.recipe("audio", ["audio"]), "--protocol", "given"

@@ -1,6 +1,6 @@
-"""What Reelguard finds, and how often it cries wolf, beside NudeNet at one frame a second.
+"""Reelguard's recall and false alarms, beside those of NudeNet at one frame a second.
 
-Usage: python benchmarks/quality.py [PEOPLE] [--only KIND ...] [--seeds 2 3] [--tuning]
+Usage: python -m benchmarks.quality [PEOPLE] [--only KIND ...] [--seeds 2 3] [--tuning]
                                     [--through scan|api] [--work FOLDER]
 
 PEOPLE is the folder of harmless clips. A face stands in for what a policy forbids, at the default
@@ -76,19 +76,13 @@ def through_api(paths, policy, work):
 
 
 def peer_scores(detector, path, policy):
-    """The time of each frame that it looks at, and the labels and scores that the policy holds."""
+    """The time of each sampled frame, and its labels and scores that reach a threshold."""
     levels = policy.scan_options(SPEC.labels).thresholds
-    return [
-        (
-            time,
-            [
-                (d["class"].lower(), d["score"])
-                for d in found
-                if d["score"] >= levels.get(d["class"].lower(), 2)
-            ],
-        )
-        for time, found in opencv_loop(detector, path)
-    ]
+    scores = []
+    for time, found in opencv_loop(detector, path):
+        pairs = [(d["class"].lower(), d["score"]) for d in found]
+        scores.append((time, [(label, x) for label, x in pairs if x >= levels.get(label, 2)]))
+    return scores
 
 
 def peer_spans(scores):
@@ -101,9 +95,10 @@ def peer_spans(scores):
 
 def peer_verdict(scores, policy):
     held = [match for _, matches in scores for match in matches]
-    return (
-        "flagged" if any(policy.flags(*match) for match in held) else "review" if held else "safe"
-    )
+    levels = policy.thresholds(SPEC.labels)
+    if any(score >= levels[label].flag_at for label, score in held):
+        return "flagged"
+    return "review" if held else "safe"
 
 
 def count(results, path, inserts, spans):
@@ -123,7 +118,7 @@ def share(results):
     return f"{hits / len(results):.1%} ({hits} of {len(results)})" if results else "-"
 
 
-def increment(verdicts):
+def summarise(verdicts):
     return f"{verdicts.count('flagged')} flagged, {verdicts.count('review')} review"
 
 
@@ -180,8 +175,8 @@ def main():
     }
     for kind, policy in product((k for k in harmless if k in arguments.only), BUILT_IN):
         paths = harmless[kind]()
-        verdicts = increment([report.verdict for report in judge(paths, policy)])
-        others = increment([peer_verdict(peer(p, policy), policy) for p in paths]) if peer else "-"
+        verdicts = summarise([report.verdict for report in judge(paths, policy)])
+        others = summarise([peer_verdict(peer(p, policy), policy) for p in paths]) if peer else "-"
         print(
             f"| harmless {kind} ({len(paths)}), `{policy.name}` | | {verdicts} | {others} |",
             flush=True,

@@ -1,6 +1,6 @@
-"""The ledger with ten thousand jobs against a million, and the API under load, in both modes.
+"""Queries on ten thousand jobs against a million, and the API under load, in both modes.
 
-Usage: python -m benchmarks.scale [ledger] [load] [backlog]
+Usage: python -m benchmarks.scale [queries] [load] [backlog]
 It needs the servers that the tests use.
 """
 
@@ -81,7 +81,7 @@ def fill(database: Database, first: int, last: int) -> None:
             session.execute(text("ANALYZE"))
 
 
-def ledger(settings: Settings) -> None:
+def queries(settings: Settings) -> None:
     database, columns = Database(settings), []
     database.migrate()
     Keys(database, "default").add(new_secret(), "benchmark", "admin")
@@ -96,10 +96,10 @@ def ledger(settings: Settings) -> None:
     database.engine.dispose()
 
 
-async def crowd(server: Server, clip: Path) -> Counter:
+async def many_clients(server: Server, clip: Path) -> Counter:
     answers, first = Counter(), server.submit(clip)
 
-    async def visit(client: httpx.AsyncClient, polls: int) -> None:
+    async def one_client(client: httpx.AsyncClient, polls: int) -> None:
         async with client:
             if not polls:
                 answers[(await client.post("/v1/jobs", content=unique(clip))).status_code] += 1
@@ -107,13 +107,12 @@ async def crowd(server: Server, clip: Path) -> Counter:
                 answers[(await client.get(f"/v1/jobs/{first['id']}")).status_code] += 1
                 await asyncio.sleep(1)
 
-    options = {
-        "base_url": server.url,
-        "headers": server.http.headers,
-        "timeout": 60,
-        "verify": False,
-    }
-    await asyncio.gather(*(visit(httpx.AsyncClient(**options), n) for n in [0] * 100 + [10] * 200))
+    options = {"base_url": server.url, "headers": server.http.headers, "timeout": 60}
+    # Loading certificates for each of 300 clients is slow, and the server speaks plain HTTP.
+    options["verify"] = False
+    await asyncio.gather(
+        *(one_client(httpx.AsyncClient(**options), n) for n in [0] * 100 + [10] * 200)
+    )
     return answers
 
 
@@ -137,7 +136,7 @@ def load(work: Path, settings: dict) -> None:
             print(
                 f"API memory during a {megabytes} MB upload: {peak_megabytes(server, megabytes)} MB"
             )
-        answers = asyncio.run(crowd(server, film(work / "clip.mp4", seconds=2)))
+        answers = asyncio.run(many_clients(server, film(work / "clip.mp4", seconds=2)))
         print(
             f"100 uploads and 200 polling clients at once, by status: {dict(answers)}", flush=True
         )
@@ -163,8 +162,8 @@ def main(parts: list[str]) -> None:
         for mode in ("one machine", "many machines"):
             print(mode, flush=True)
             many, work = mode != "one machine", Path(stack.enter_context(TemporaryDirectory()))
-            if "ledger" in parts:
-                ledger(
+            if "queries" in parts:
+                queries(
                     Settings(data_dir=work, database_url=postgres.new_database() if many else None)
                 )
             for part in (part for part in (load, backlog) if part.__name__ in parts):
@@ -176,4 +175,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ledger", "load", "backlog"])
+    main(sys.argv[1:] or ["queries", "load", "backlog"])

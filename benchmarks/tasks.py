@@ -51,12 +51,12 @@ def soundtrack(path: Path):
 
 def drawing(clip: Clip):
     """The footage plays under a pan, with a badge on it. Only the signal depends on the class."""
-    frames, chance = footage(clip.source), np.random.default_rng(clip.seed)
-    first, origin = chance.integers(len(frames)), chance.uniform(0, 2 * WIDTH, 2)
+    frames, rng = footage(clip.source), np.random.default_rng(clip.seed)
+    first, origin = rng.integers(len(frames)), rng.uniform(0, 2 * WIDTH, 2)
     # One tick a second would catch a swing of a whole or half number of hertz at the same point.
-    angle, speed, hertz = chance.uniform((0, 0.1, 0.65), (2 * np.pi, 0.25, 0.85))
-    reach, phase = chance.uniform((0.15, 0), (0.2, 2 * np.pi))
-    x, y = chance.integers((24, 24), (WIDTH - 24, HEIGHT - 24)).tolist()
+    angle, speed, hertz = rng.uniform((0, 0.1, 0.65), (2 * np.pi, 0.25, 0.85))
+    reach, phase = rng.uniform((0.15, 0), (0.2, 2 * np.pi))
+    x, y = rng.integers((24, 24), (WIDTH - 24, HEIGHT - 24)).tolist()
 
     def picture(time):
         shaken = reach * np.sin(2 * np.pi * hertz * time + phase)
@@ -91,13 +91,8 @@ def write_task(
     for clip in clips:
         path, sound = folder / f"{clip.seed}.{suffix}", clip.sound and soundtrack(clip.sound)
         encode(path, drawing(clip), clip.seconds, rate=rate, sound=sound, **how)
-        rows.append(
-            (
-                path.name,
-                (clip.signal if named else "signal") if clip.signal else "safe",
-                clip.source.name,
-            )
-        )
+        label = (clip.signal if named else "signal") if clip.signal else "safe"
+        rows.append((path.name, label, clip.source.name))
     return write_listing(listing, rows)
 
 

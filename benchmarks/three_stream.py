@@ -16,7 +16,16 @@ from av.video.frame import PictureType
 from safetensors.torch import load_file
 
 from benchmarks.timing import heading, medians, reelguard_with, row
-from reelguard.chunks import SAMPLE_RATE, Chunk, FramePair, Sound, Tick, TickView
+from reelguard.chunks import (
+    SAMPLE_RATE,
+    Chunk,
+    FramePair,
+    Sound,
+    SoundChunk,
+    Tick,
+    TickView,
+    VideoChunk,
+)
 from reelguard.models.schemas import read_manifest
 from reelguard.settings import load_settings
 from reelguard_worker.media.rendering.display import Display, Orientation
@@ -30,9 +39,9 @@ from reelguard_worker.streams.scoring import heads_of
 BATCH = 16
 
 
-def decode_everything(path: Path, view: TickView) -> Chunk:
+def decode_everything(path: Path, view: TickView) -> list[Chunk]:
     display = Display(Orientation(), 1)
-    resampler, ticks, heard, anchor = av.AudioResampler("flt", "mono", SAMPLE_RATE), [], [], None
+    resampler, ticks, audio, anchor = av.AudioResampler("flt", "mono", SAMPLE_RATE), [], [], None
     with av.open(str(path)) as container:
         video = container.streams.video[0]
         if video.codec_context.name == "h264":
@@ -41,7 +50,7 @@ def decode_everything(path: Path, view: TickView) -> Chunk:
             video.thread_type = "AUTO"
         for frame in container.decode(video, *container.streams.audio[:1]):
             if isinstance(frame, av.AudioFrame):
-                heard += [part.to_ndarray()[0] for part in resampler.resample(frame)]
+                audio += [part.to_ndarray()[0] for part in resampler.resample(frame)]
                 continue
             if frame.pict_type == PictureType.P and anchor and frame.time >= len(ticks):
                 views = {view: scale(frame, display, view.size).picture()}
@@ -52,12 +61,12 @@ def decode_everything(path: Path, view: TickView) -> Chunk:
                 ticks.append(Tick(len(ticks), False, views, vectors, pair))
             if frame.pict_type != PictureType.B:
                 anchor = frame
-    samples = np.concatenate(heard or [[]])
+    samples = np.concatenate(audio or [[]])
     sounds = [
         Sound(n, samples[n * SAMPLE_RATE :][:SAMPLE_RATE])
         for n in range(len(samples) // SAMPLE_RATE)
     ]
-    return Chunk(ticks=ticks, sounds=sounds)
+    return [VideoChunk(track=0, ticks=ticks), SoundChunk(sounds)]
 
 
 def plain_with(folder: Path):
@@ -76,8 +85,9 @@ def plain_with(folder: Path):
     def plain(path: Path) -> dict:
         preparer = Preparer(recipe.geometry, {stream.input for stream in recipe.streams.values()})
         arrays, rows = defaultdict(list), {}
-        for item in preparer.prepare(decode_everything(path, TickView(recipe.size))):
-            arrays[item.kind].append(item.array)
+        for chunk in decode_everything(path, TickView(recipe.size)):
+            for item in preparer.prepare(chunk):
+                arrays[item.kind].append(item.array)
         for name, stream in recipe.streams.items():
             rows[name] = torch.zeros(len(arrays["picture"]), embedders[name].width + 1)
             if inputs := arrays[stream.input][: len(rows[name])]:

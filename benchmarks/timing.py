@@ -1,4 +1,4 @@
-"""Times contenders in turn, so that a machine's moods fall on all of them alike."""
+"""Times each implementation in turn, so that changes in the machine's load affect all alike."""
 
 import statistics
 import time
@@ -24,11 +24,11 @@ def reelguard_with(settings):
     return reelguard
 
 
-def medians(contenders, runs):
+def medians(candidates, runs):
     """Seconds for each, by name."""
-    times = {name: [] for name in contenders}
+    times = {name: [] for name in candidates}
     for _ in range(runs):
-        for name, run in contenders.items():
+        for name, run in candidates.items():
             # ONNX Runtime's threads spin for a while after a run, which would slow the next one.
             time.sleep(0.2)
             started = time.perf_counter()

@@ -15,9 +15,8 @@ REELGUARD = str(Path(sys.executable).with_name("reelguard"))
 
 def upload(client: httpx.Client, video: Path) -> dict:
     job = client.post("/v1/jobs", content=video.read_bytes(), headers={"Prefer": "wait=120"})
-    return (
-        client.get(f"{job.raise_for_status().headers['Location']}/result").raise_for_status().json()
-    )
+    location = job.raise_for_status().headers["Location"]
+    return client.get(f"{location}/result").raise_for_status().json()
 
 
 def show(client: httpx.Client, work: Path) -> None:

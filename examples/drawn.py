@@ -13,11 +13,11 @@ SIGNALS = ("sign", "swaying", "siren")
 
 def draw_video(path: Path, seed: int, signal: str | None, seconds=3, during=None, **how) -> Path:
     """The signal lasts throughout, or `during` a start and an end."""
-    chance = np.random.default_rng(seed)
-    blots = chance.integers(40, 200, (HEIGHT // 8, WIDTH // 8, 3), np.uint8)
+    rng = np.random.default_rng(seed)
+    blots = rng.integers(40, 200, (HEIGHT // 8, WIDTH // 8, 3), np.uint8)
     scenery = cv2.resize(blots, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
-    drift, pitch = chance.choice([-15, 15]), chance.uniform(150, 400)
-    centre = chance.integers((30, 30), (WIDTH - 30, HEIGHT - 30)).tolist()
+    drift, pitch = rng.choice([-15, 15]), rng.uniform(150, 400)
+    centre = rng.integers((30, 30), (WIDTH - 30, HEIGHT - 30)).tolist()
     start, end = during or (0, seconds)
 
     def on(name, time):
@@ -31,7 +31,7 @@ def draw_video(path: Path, seed: int, signal: str | None, seconds=3, during=None
         )
 
     def sound(times):
-        hum = 0.1 * np.sin(2 * np.pi * pitch * times) + chance.normal(0, 0.02, len(times))
+        hum = 0.1 * np.sin(2 * np.pi * pitch * times) + rng.normal(0, 0.02, len(times))
         wail = np.sin(2 * np.pi * (5 * pitch + 500) * times + 80 * np.sin(2 * np.pi * 3 * times))
         return hum + 0.3 * wail * on("siren", times)
 
