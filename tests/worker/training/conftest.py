@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from examples.drawn import draw_data_set
 from reelguard.settings import Settings
@@ -19,6 +20,15 @@ class RecordingReporter:
 
 def context_in(cache, **settings):
     return TrainingContext(Settings(cache_dir=cache, **settings), "cpu", RecordingReporter())
+
+
+@pytest.fixture(autouse=True)
+def one_torch_thread():
+    """With networks this small, further threads mostly spin while they wait."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture

@@ -45,15 +45,25 @@ def shared_cache(tmp_path_factory):
     shutil.rmtree(folder)
 
 
+@pytest.fixture(scope="module")
+def fewest(tmp_path_factory):
+    """One video of each class to train on and one to validate on, each of two seconds."""
+    folder = tmp_path_factory.mktemp("fewest")
+    for seed, (label, signal) in enumerate([("safe", None), ("alarm", "sign")] * 2):
+        (folder / label).mkdir(exist_ok=True)
+        draw_video(folder / label / f"{seed}.mp4", seed, signal, seconds=2)
+    return folder
+
+
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_every_recipe_trains_saves_loads_and_scores_as_torch_does(
-    few, tmp_path, shared_cache, name
+    fewest, tmp_path, shared_cache, name
 ):
     changes = [*QUICK, "size=80" if name.startswith("freitas") else "size=32"]
     if "audio" in load_recipe(name).streams:
         changes.append("streams.audio.width=0.1")
     recipe, ctx = load_recipe(name, changes, from_scratch=True), context_in(shared_cache)
-    examples = decode_all(list_videos(few), [recipe], ctx).examples
+    examples = decode_all(list_videos(fewest), [recipe], ctx).examples
     split = for_training(examples)
     model = fit(recipe, ("safe", "alarm"), split, {}, ctx)
     write_bundle(model, split, 0, tmp_path / "bundle", ctx)
@@ -172,6 +182,13 @@ def test_any_categories_train_and_a_stream_with_no_input_is_left_out(tmp_path, c
 def test_existing_bundle_is_never_overwritten(few, bundle, ctx):
     with pytest.raises(InvalidError, match="already exists"):
         train(list_videos(few), load_recipe(str(SMALL_RECIPE)), bundle, None, ctx)
+
+
+def test_class_that_a_fold_neither_has_nor_predicts_is_left_out_of_the_means():
+    metrics = measure(["safe", "x", "y"], ["safe", "x"], ["safe", "x"])
+    assert (metrics.precision, metrics.recall, metrics.f1, metrics.f2) == (1, 1, 1, 1)
+    assert metrics.classes["y"].recall == 0
+    assert metrics.confusion == ((1, 0, 0), (0, 1, 0), (0, 0, 0))
 
 
 def test_metrics_are_the_usual_ones():
