@@ -11,7 +11,7 @@ def has_native_bf16(device: str) -> bool:
     if device == "cpu":
         return has_bf16()
     # By default torch also counts emulation, on cards that have no bf16.
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 class TorchNetwork:
