@@ -17,6 +17,8 @@ from tests import servers
 from tests.footage import face_during, film
 from tests.serving import reelguard
 
+pytest_plugins = ["tests.parallel", "tests.quick"]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -28,6 +30,8 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith("REELGUARD_")]:
         del os.environ[name]
     os.environ.update(SVT_LOG="1", GOMP_SPINCOUNT="1000")
+    # Hundreds of processes start, and each would compile the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -80,18 +84,20 @@ def sample_media():
 
 
 @pytest.fixture(scope="session")
-def drawn(tmp_path_factory):
-    return draw_data_set(tmp_path_factory.mktemp("drawn") / "videos", 42)
+def drawn(build_once):
+    return build_once("drawn", lambda folder: draw_data_set(folder / "videos", 42)) / "videos"
 
 
 @pytest.fixture(scope="session")
-def bundle(tmp_path_factory, drawn):
+def bundle(build_once, drawn):
     """three-stream with small backbones, trained by the command until it really works."""
-    folder = tmp_path_factory.mktemp("trained")
-    options = ["--recipe", SMALL_RECIPE, "--cache-dir", folder / "cache"]
-    run = reelguard("train", drawn, "--out", folder / "bundle", *options)
-    assert run.returncode == 0, run.stderr
-    return folder / "bundle"
+
+    def train(folder):
+        options = ["--recipe", SMALL_RECIPE, "--cache-dir", folder / "cache"]
+        run = reelguard("train", drawn, "--out", folder / "bundle", *options)
+        assert run.returncode == 0, run.stderr
+
+    return build_once("trained", train) / "bundle"
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ import redis
 import trustme
 from obstore.store import S3Store
 
+from tests.quick import refuse_if_quick
 from tests.serving import eventually
 
 
@@ -41,6 +42,7 @@ class Daemon:
     user, stop_signal = None, signal.SIGKILL
 
     def __enter__(self):
+        refuse_if_quick(type(self).__name__)
         self.port, self.numbers = free_port(), count()
         with tempfile.TemporaryDirectory() as name:
             self.folder = Path(name)
@@ -206,6 +208,8 @@ class S3(Daemon):
         ports += [f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
         sizes = ["-volume.max=100", "-master.volumeSizeLimitMB=512", "-volume.minFreeSpace=0"]
         local = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+        # A master that is told that it has no peers holds no election.
+        local += ["-master.peers=none"]
         return [weed, "server", "-s3", "-s3.config=s3.json", "-dir=.", *local, *ports, *sizes]
 
     def new_place(self):

@@ -14,21 +14,24 @@ from pathlib import Path
 
 import httpx
 import psutil
-from obstore.store import S3Store
+from obstore.store import LocalStore, S3Store
 
 from reelguard.db.database import Database
 from reelguard.settings import Settings
 from reelguard.tenants.keys import Keys, new_secret
+from tests.quick import refuse_if_quick
 
 REELGUARD = str(Path(sys.executable).with_name("reelguard"))
 WAIT = {"Prefer": "wait=60"}
 
 
 def eventually(check, seconds=60):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := check()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
+        # Asking takes CPU time from the process that is waited for.
+        pause = min(1.2 * pause, 0.2)
     return result
 
 
@@ -64,6 +67,7 @@ class Server:
     """One machine. Given the settings of real servers, it is many, with a Celery worker."""
 
     def __init__(self, data_dir, wrapper=(), **settings):
+        refuse_if_quick("the service")
         usual = {"log_format": "json", "data_dir": data_dir, "port": 0}
         inherited = {k: v for k, v in os.environ.items() if not re.match("(?i)aws_|.*_proxy$", k)}
         self.environment = inherited | variables(usual | settings)
@@ -118,7 +122,9 @@ class Server:
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
+        # It speaks no TLS, and loading the certificates is most of what a client costs.
+        options = {"timeout": 90, "trust_env": False, "verify": False}
+        return httpx.Client(base_url=self.url, headers=headers, **options)
 
     def tenant(self):
         """This server as a new tenant's admin sees it."""
@@ -200,12 +206,24 @@ class Server:
     def upload_of(self, job):
         return self.data_dir / "uploads" / "default" / job["id"]
 
-    def uploads(self, prefix="uploads"):
-        """The names of the files that are in storage."""
+    def store(self):
         if url := self.environment.get("REELGUARD_STORAGE_URL"):
             config = {k.lower(): v for k, v in self.environment.items() if k.startswith("AWS_")}
             options = {"allow_http": config.pop("aws_allow_http") == "true"}
-            store = S3Store.from_url(url, config=config, client_options=options)
+            return S3Store.from_url(url, config=config, client_options=options)
+        return None
+
+    def shorten(self, job, video):
+        """Waits until a worker is reading the job's upload, and replaces that with the video.
+
+        The worker keeps the file that it has open, so only a later attempt is short.
+        """
+        eventually(lambda: self.job(job)["progress"] > 0)
+        (self.store() or LocalStore(self.data_dir)).put(f"uploads/default/{job['id']}", video)
+
+    def uploads(self, prefix="uploads"):
+        """The names of the files that are in storage."""
+        if store := self.store():
             return {Path(x["path"]).name for x in store.list(prefix).collect()}
         return {path.name for path in (self.data_dir / prefix).glob("*/*")}
 

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.footage import film
+from tests.quick import refuse_if_quick
 from tests.serving import Server
 from tests.site import Site
 
@@ -23,12 +24,21 @@ def server(tmp_path_factory, request):
         yield server
 
 
+def repeated(path, times):
+    path.write_bytes(film(path, seconds=5, rate=1).read_bytes() * times)
+    return path
+
+
 @pytest.fixture(scope="session")
 def long_video(tmp_path_factory):
-    """Ten minutes, which keep a worker busy for long enough to be interrupted."""
-    path = film(tmp_path_factory.mktemp("footage") / "long.ts", seconds=5, rate=1)
-    path.write_bytes(path.read_bytes() * 120)
-    return path
+    """Ten minutes, which keep a worker busy until it is interrupted. No test reads it all."""
+    return repeated(tmp_path_factory.mktemp("footage") / "long.ts", 120)
+
+
+@pytest.fixture(scope="session")
+def minute_video(tmp_path_factory):
+    """For a job that takes a few seconds, and is then allowed to finish."""
+    return repeated(tmp_path_factory.mktemp("footage") / "minute.ts", 12)
 
 
 @pytest.fixture
@@ -69,6 +79,7 @@ def college(one_machine):
 
 @pytest.fixture(scope="session")
 def browser():
+    refuse_if_quick("a browser")
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         (pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip)("no chromium on PATH")

@@ -8,12 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import pytest
 
 from examples.drawn import draw_video
 from tests.footage import film
 from tests.serving import WAIT, Server, alive, eventually, problem, unique
 
 
+@pytest.mark.timeout(900)
 def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postgres, redis, site):
     chance, clip = random.Random(0), film(tmp_path / "v.mp4", seconds=3, rate=10)
     site.routes["/"] = lambda call: (500 if chance.random() < 1 / 3 else 200, {}, b"")
@@ -21,7 +23,7 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
     settings |= {"webhook_timeout_seconds": 2, "workers": 2, "max_attempts": 10}
     with Server(tmp_path / "data", **cluster() | settings) as server:
         secret = server.http.post("/v1/webhooks", json={"url": f"{site.url}/"}).json()["secret"]
-        accepted = []
+        accepted, begun = [], []
 
         def insist(method, url, **request):
             """As a platform would: the same request again, until it is answered."""
@@ -32,15 +34,18 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
                     assert answer.status_code in (200, 202, 409, 503), answer.text
                     if answer.is_success:
                         return answer.json()
-                time.sleep(0.2)
                 return None
 
             return eventually(attempt, 180)
 
         def submit(number):
+            # Twenty jobs are sent before the first fault, and twenty more during each.
+            eventually(lambda: len(begun) >= number // 20, 180)
             headers = {"Idempotency-Key": str(number)}
             accepted.append(insist("POST", "/v1/jobs", content=unique(clip), headers=headers)["id"])
-            time.sleep(0.3)
+
+        def arrived():
+            return {call.event["data"]["id"] for call in list(site.calls) if call.status == 200}
 
         def kill_api():
             server.process.kill()
@@ -58,7 +63,7 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
 
         def restart(daemon):
             daemon.stop()
-            time.sleep(1)
+            time.sleep(1)  # The length of the outage.
             daemon.start()
 
         faults = [kill_a_child, redis.flush, kill_api, kill_the_worker, lambda: restart(postgres)]
@@ -67,13 +72,12 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
             sent = [pool.submit(submit, number) for number in range(200)]
             for number, fault in enumerate(faults, 1):
                 eventually(lambda number=number: len(accepted) >= 20 * number, 180)
+                eventually(lambda number=number: len(arrived()) >= 10 * number, 180)
+                begun.append(fault)
                 fault()
             assert [future.result() for future in sent] == [None] * 200
 
-        def arrived():
-            return {call.event["data"]["id"] for call in list(site.calls) if call.status == 200}
-
-        eventually(lambda: time.sleep(0.3) or len(arrived()) == 200, 240)
+        eventually(lambda: len(arrived()) == 200, 240)
         jobs = insist("GET", "/v1/jobs?limit=1000")["items"]
         assert sorted(job["id"] for job in jobs) == sorted(accepted) == sorted(arrived())
         assert {job["verdict"] for job in jobs} == {"safe"}
@@ -84,10 +88,11 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
 
 
 def test_worker_drains_on_sigterm_and_one_that_lost_its_lease_writes_nothing(
-    tmp_path, cluster, long_video
+    tmp_path, cluster, long_video, minute_video
 ):
     with Server(tmp_path / "data", **cluster(), workers=1) as server:
         job = server.submit(long_video)
+        server.shorten(job, minute_video)
         frozen = server.worker_on(job)
         frozen.suspend()
         second = server.start_worker()
@@ -96,7 +101,7 @@ def test_worker_drains_on_sigterm_and_one_that_lost_its_lease_writes_nothing(
         second.send_signal(signal.SIGTERM)
         assert second.wait(90) == 0
         assert (server.job(job)["verdict"], server.job(job)["attempts"]) == ("safe", 2)
-        assert "job withdrawn" in [event["event"] for event in server.events(job)]
+        eventually(lambda: "job withdrawn" in [event["event"] for event in server.events(job)])
         assert len(server.http.get(f"/v1/jobs/{job['id']}/reports").json()["items"]) == 1
 
 

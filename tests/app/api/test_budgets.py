@@ -1,6 +1,5 @@
 """A file that takes too much memory or CPU time fails alone, once, and names the limit."""
 
-import os
 import signal
 
 import pytest
@@ -11,6 +10,7 @@ from reelguard.jobs.tables import TaskRow
 from reelguard.process.budget import Progress, cpu_allowance
 from reelguard.settings import Settings
 from tests.app.conftest import with_policies
+from tests.quick import python_path
 from tests.serving import WAIT, Server, alive, closing_database, eventually
 
 # One native call that never ends, and lets no other thread of its process run.
@@ -28,7 +28,7 @@ def frugal(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("frugal")
     (folder / "sitecustomize.py").write_text(SPIN)
     settings = request.getfixturevalue("cluster")() if request.param == "celery" else {}
-    settings |= {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
+    settings |= {"PYTHONPATH": python_path(folder)}
     settings |= {"workers": 1, "threads": 2, "lease_seconds": 60, "max_job_memory_bytes": "170MiB"}
     settings |= {"max_cpu_seconds": 3, "max_cpu_seconds_per_second": 0.001}
     with Server(folder / "data", **settings) as server:

@@ -3,6 +3,9 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from tests.quick import python_path
 from tests.serving import REELGUARD
 
 # No URL that it invents may be fetched or called, so each leads to the test's own server.
@@ -20,6 +23,7 @@ def before_call(context, case, kwargs):
 """
 
 
+@pytest.mark.timeout(900)
 def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(server, site, faceless, tmp_path):
     tenant = server.tenant()
     tenant.moderate(faceless)
@@ -42,10 +46,10 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_schema(server, site, fac
             # It would revoke its own key, and see nothing but 401 from there on.
             *("--exclude-operation-id", "revoke_key"),
         ],
-        env=server.environment | {"SCHEMATHESIS_HOOKS": "hooks", "PYTHONPATH": str(tmp_path)},
+        env=server.environment
+        | {"SCHEMATHESIS_HOOKS": "hooks", "PYTHONPATH": python_path(tmp_path)},
         cwd=tmp_path,
         capture_output=True,
         text=True,
-        timeout=900,
     )
     assert run.returncode == 0, run.stdout[-6000:] + run.stderr[-2000:]

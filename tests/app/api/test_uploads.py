@@ -110,13 +110,13 @@ def test_upload_that_would_eat_the_reserve_gets_507(tmp_path):
 
 
 @pytest.mark.parametrize("reserve", ["", 0])
-def test_disk_that_really_fills_gives_507_and_harms_no_other_job(tmp_path, long_video, reserve):
+def test_disk_that_really_fills_gives_507_and_harms_no_other_job(tmp_path, minute_video, reserve):
     mount = f'mount -t tmpfs -o size=40m tmpfs {tmp_path} && exec "$@"'
     wrapper = ["unshare", "--mount", "--map-root-user", "sh", "-c", mount, "sh"]
     if subprocess.run(["env", *wrapper, "true"], capture_output=True).returncode:
         pytest.skip("a small disk can't be mounted here")
-    with Server(tmp_path, wrapper, reserved_disk_bytes=reserve) as server:
-        running = server.submit(long_video)
+    with Server(tmp_path, wrapper, workers=1, reserved_disk_bytes=reserve) as server:
+        running = server.submit(minute_video)
         answer = server.http.post("/v1/jobs", content=iter([os.urandom(2**20)] * 50))
         assert problem(answer) == (507, "disk_full")
         assert server.job(running, WAIT)["verdict"] == "safe"

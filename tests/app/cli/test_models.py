@@ -102,6 +102,7 @@ def test_evaluate_compares_recipes_and_writes_a_page(drawn, bundle, tmp_path):
     (tmp_path / "deaf.toml").write_text(
         SMALL_RECIPE.read_text().replace("audio = {", "audio = false #")
     )
+    shutil.copytree(bundle.with_name("cache"), tmp_path / "cache")
     recipes = ["--recipe", SMALL_RECIPE, "--recipe", tmp_path / "deaf.toml", "--backbones", bundle]
     quick = ["--set", "head={kind='linear-svm', pooling='statistics'}", "--cache-dir", "cache"]
     run = reelguard("evaluate", data, *recipes, *quick, "--json", cwd=tmp_path)
@@ -117,6 +118,9 @@ def test_evaluate_compares_recipes_and_writes_a_page(drawn, bundle, tmp_path):
 
 @pytest.mark.parametrize("more", [(), ("--weights", ".")])
 def test_evaluate_tests_a_trained_bundle(drawn, bundle, tmp_path, more):
+    if more:
+        # Only the other case has to start with nothing cached.
+        shutil.copytree(bundle.with_name("cache"), tmp_path / "cache")
     options = ("--model", bundle, "--cache-dir", "cache", *more)
     run = reelguard("evaluate", drawn, *options, cwd=tmp_path)
     (line,) = [

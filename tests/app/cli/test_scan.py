@@ -11,6 +11,7 @@ import pytest
 
 from tests.conftest import NO_FACES
 from tests.footage import film
+from tests.quick import python_path
 from tests.serving import REELGUARD, alive, eventually, reelguard, variables
 
 # Opening a file of one of these names does to the process what a bad file might.
@@ -34,8 +35,9 @@ sys.addaudithook(on_open)
 def faulty(tmp_path):
     """Makes an environment with those faults and the given settings."""
     (tmp_path / "sitecustomize.py").write_text(FAULTS)
-    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
-    return lambda **settings: os.environ | variables(settings | {"PYTHONPATH": path})
+    return lambda **settings: (
+        os.environ | variables(settings | {"PYTHONPATH": python_path(tmp_path)})
+    )
 
 
 @pytest.fixture
@@ -89,10 +91,10 @@ def test_endless_native_call_is_ended_by_whichever_limit_comes_first(faulty, set
     assert f"REELGUARD_{setting.upper()})" in line["error"]["message"]
 
 
-def test_cpu_time_is_earned_by_what_has_been_read(long_video):
+def test_cpu_time_is_earned_by_what_has_been_read(minute_video):
     def scanned(**settings):
         environment = os.environ | variables({"max_cpu_seconds": 1} | settings)
-        return lines(reelguard("scan", long_video, "--json", env=environment))[0]
+        return lines(reelguard("scan", minute_video, "--json", env=environment))[0]
 
     assert scanned()["verdict"] == "safe"
     error = scanned(max_cpu_seconds=0.2, max_cpu_seconds_per_megabyte=0.001)["error"]

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from tests.quick import python_path
 from tests.serving import WAIT, Server, alive, eventually, reelguard
 
 
@@ -42,8 +43,9 @@ def test_second_server_on_the_same_port_says_why_it_stops(server, tmp_path):
     assert (same_port.returncode, "already in use" in same_port.stderr) == (2, True)
 
 
-def test_job_survives_the_killing_of_its_worker(server, long_video):
+def test_job_survives_the_killing_of_its_worker(server, long_video, faceless):
     job = server.submit(long_video)
+    server.shorten(job, faceless)
     server.worker_on(job).kill()
     job = server.job(job, WAIT)
     assert (job["verdict"], job["attempts"]) == ("safe", 2)
@@ -51,9 +53,10 @@ def test_job_survives_the_killing_of_its_worker(server, long_video):
 
 
 @pytest.mark.parametrize("victims", ["server", "everything"])
-def test_job_survives_the_killing_of_the_server(tmp_path, long_video, victims):
+def test_job_survives_the_killing_of_the_server(tmp_path, long_video, faceless, victims):
     with Server(tmp_path, workers=1, lease_seconds=2) as first:
         job = first.submit(long_video)
+        first.shorten(job, faceless)
         worker = first.worker_on(job)
         if victims == "everything":
             worker.suspend()
@@ -97,15 +100,15 @@ def test_file_that_hangs_a_worker_fails_alone(tmp_path, long_video, faceless):
         assert server.job(other, WAIT)["verdict"] == "safe"
 
 
-def test_ctrl_c_leaves_no_process_and_costs_the_job_no_attempt(tmp_path, long_video):
+def test_ctrl_c_leaves_no_process_and_costs_the_job_no_attempt(tmp_path, long_video, faceless):
     with Server(tmp_path) as server:
         job = server.submit(long_video)
-        server.worker_on(job)
+        server.shorten(job, faceless)
         workers = server.workers()
         os.killpg(server.process.pid, signal.SIGINT)
         assert server.process.wait(30) == 0
         assert len(workers) >= 2 and not any(map(alive, workers))
-    with Server(tmp_path) as server:
+    with Server(tmp_path, workers=1) as server:
         job = server.job(job, WAIT)
         assert (job["verdict"], job["attempts"]) == ("safe", 1)
 
@@ -124,7 +127,7 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 """)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", python_path(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     # OpenVINO keeps quiet by itself on CI, and other tests have opted this process out.
     for name in ("CI", "OPENVINO_TELEMETRY_OPTOUT"):

@@ -1,6 +1,5 @@
 """With no GPU: torch's `meta` device, which can't give a result, stands in for a dead one."""
 
-import os
 import signal
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from reelguard.errors import UnavailableError
 from reelguard_worker.runtimes import gpu
 from reelguard_worker.runtimes.eager import TorchNetwork
+from tests.quick import python_path
 from tests.serving import Server, alive
 
 FAIL_ON_SIGNAL = """
@@ -31,8 +31,9 @@ def test_error_is_an_outage_only_if_the_device_has_stopped_answering(monkeypatch
 def test_worker_whose_gpu_fails_is_replaced_and_no_job_is_blamed(kind, request, tmp_path, faceless):
     (tmp_path / "sitecustomize.py").write_text(FAIL_ON_SIGNAL)
     settings = request.getfixturevalue("cluster")() if kind == "celery" else {}
-    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
-    with Server(tmp_path / "data", workers=1, PYTHONPATH=path, **settings) as server:
+    with Server(
+        tmp_path / "data", workers=1, PYTHONPATH=python_path(tmp_path), **settings
+    ) as server:
         (worker,) = server.workers()
         worker.send_signal(signal.SIGURG)
         job = server.moderate(faceless)

@@ -3,7 +3,7 @@ import sys
 
 FIRST_USE = """
 from threading import Barrier, Thread
-from worker.runtimes.cpu import has_bf16
+from reelguard_worker.runtimes.cpu import has_bf16
 has_bf16()
 from openvino import Type
 start = Barrier(8)
