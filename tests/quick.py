@@ -24,12 +24,15 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="need no torch, server or browser")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config):
     if config.getoption("quick"):
         # In this process and in each that it starts.
         no_torch = str(Path(__file__).with_name("no_torch"))
         sys.path.insert(0, no_torch)
         os.environ.update(QUICK_TESTS="1", PYTHONPATH=python_path(no_torch))
+        # A GPU would be used through torch.
+        os.environ["REELGUARD_DEVICE"] = "cpu"
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -1,4 +1,4 @@
-"""The whole loop: decisions train a bundle, which spares the reviewers what they keep approving."""
+"""Decisions train a bundle, and videos of a kind that is always approved then skip review."""
 
 import re
 
@@ -29,7 +29,7 @@ def test_kind_that_is_wrongly_sent_to_review_stops_being_sent_there(
     for n, job in enumerate(jobs):
         assert school.job(job, WAIT)["verdict"] == "review"
         ruling = {"decision": "reject", "label": "Banner"} if n % 2 else {"decision": "approve"}
-        # An approval for context is no lesson, and neither is a video under a hold.
+        # Neither an approval for context nor a video under a hold is trained on.
         school.act(
             job, "review", json={"decision": "approve", "context": True} if n == 1 else ruling
         )

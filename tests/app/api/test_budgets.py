@@ -68,12 +68,12 @@ def test_exhibits_that_take_too_much_work_are_not_tried_again(frugal, with_face)
     assert job["verdict"] == "flagged"
     with closing_database(frugal) as database:
 
-        def attempts_once_ended():
-            ended = select(TaskRow.attempts).filter_by(job_id=job["id"], due_at=None)
+        def attempts_once_failed():
+            failed = select(TaskRow.attempts).filter_by(job_id=job["id"], status="failed")
             with database.reading() as session:
-                return session.scalar(ended)
+                return session.scalar(failed)
 
-        assert eventually(attempts_once_ended) == 1
+        assert eventually(attempts_once_failed) == 1
     assert "REELGUARD_MAX_CPU_SECONDS" in frugal.events(job)[-1]["cause"]
 
 

@@ -173,14 +173,14 @@ def test_same_bytes_reuse_evidence_and_share_a_decision_within_their_tenant(serv
     assert (theirs.moderate(video, policy="no-faces")["outcome"], examined(theirs)) == ("block", 1)
 
 
-def test_evidence_that_looked_less_closely_is_not_reused(server, with_face):
+def test_evidence_from_a_less_thorough_scan_is_not_reused(server, with_face):
     video = unique(with_face)
     assert server.moderate(video)["verdict"] == "safe"
     report = server.report(server.moderate(video, policy="no-faces"))
     assert [reason["code"] for reason in report["reasons"]] == ["rule_matched"]
 
 
-def test_back_catalogue_makes_way_for_a_fresh_upload(server, long_video, faceless):
+def test_back_catalogue_is_interrupted_for_a_fresh_upload(server, long_video, faceless):
     archive = server.tenant()
     backlog = [archive.submit(long_video, priority="low") for _ in range(4)]
     eventually(lambda: sum(archive.job(job)["status"] == "running" for job in backlog) == 2)

@@ -143,13 +143,13 @@ def test_damaged_video_and_still_get_exhibits_too(college, tmp_path):
 
 def test_legal_hold_stops_deletion_and_viewing_until_it_is_lifted(school, with_face):
     name, video = uuid.uuid4().hex, unique(with_face)
-    held, twin = (school.moderate(video, policy="ask", external_id=name) for _ in range(2))
-    school.exhibits(twin)
+    held, duplicate = (school.moderate(video, policy="ask", external_id=name) for _ in range(2))
+    school.exhibits(duplicate)
     route = f"/v1/jobs/{held['id']}"
     assert problem(school.as_role("review").http.put(f"{route}/hold")) == (403, "forbidden")
     assert school.http.put(f"{route}/hold").json()["legal_hold"]
     assert queue(school) == []
-    for job in (held, twin):
+    for job in (held, duplicate):
         assert problem(exhibit(school, job, "blurred")) == (409, "legal_hold")
         assert problem(school.http.delete(f"/v1/jobs/{job['id']}")) == (409, "legal_hold")
         assert problem(school.act(job, "review", json={"decision": "approve"})) == (
@@ -160,13 +160,19 @@ def test_legal_hold_stops_deletion_and_viewing_until_it_is_lifted(school, with_f
         409,
         "legal_hold",
     )
-    assert problem(school.act(twin, "rejudge", json={"policy": "default"})) == (409, "legal_hold")
+    assert problem(school.act(duplicate, "rejudge", json={"policy": "default"})) == (
+        409,
+        "legal_hold",
+    )
     safe = school.moderate(video)
     assert (safe["verdict"], safe["outcome"], safe["legal_hold"]) == ("safe", "hold", True)
-    assert {held["id"], twin["id"], safe["id"]} <= school.uploads()
+    assert {held["id"], duplicate["id"], safe["id"]} <= school.uploads()
 
     school.http.delete(f"{route}/hold")
-    assert (queue(school), school.job(safe)["outcome"]) == ([held["id"], twin["id"]], "publish")
+    assert (queue(school), school.job(safe)["outcome"]) == (
+        [held["id"], duplicate["id"]],
+        "publish",
+    )
     eventually(lambda: safe["id"] not in school.uploads())
 
 
