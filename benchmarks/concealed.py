@@ -108,12 +108,8 @@ class _Generator:
         """From the first frame, or as a shot in other footage."""
         face, start = self._clip(self._face, size, True), self._rng.choice([0, 1.4])
         background = self._clip(self._background, disguise(face(0)).shape[1::-1], False)
-        return (
-            lambda t: disguise(face(t)) if t >= start else background(t),
-            start + 3,
-            start,
-            start + 3,
-        )
+        end = start + 3
+        return lambda t: disguise(face(t)) if t >= start else background(t), end, start, end
 
     def _overlay(self, background, size, start, end, border=None):
         width = size[0] // 6

@@ -36,12 +36,10 @@ class TrainingShare(Value):
 @router.get("", openapi_extra=ANY_ROLE)
 def list_models(caller: CallerDep) -> ModelList:
     disabled = caller.service.settings.disabled_detectors
-    items = [
-        ListedModel(
-            **dict(x.model), active=x.name not in disabled, labels=(*x.labels,), manifest=None
-        )
-        for x in Catalogue.of().specs
-    ]
+    items = []
+    for spec in Catalogue.of().specs:
+        about, active = dict(spec.model), spec.name not in disabled
+        items.append(ListedModel(**about, active=active, labels=(*spec.labels,), manifest=None))
     for manifest, active in Models(caller.service.database).all(caller.key.tenant):
         about = dict(manifest.model)
         items.append(ListedModel(**about, active=active, labels=manifest.labels, manifest=manifest))

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from reelguard.errors import InvalidError, describe
 from reelguard.jobs.schemas import JobOptions
 from reelguard.outbound.urls import Url
 
-Options = TypeVar("Options", bound=JobOptions)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class UrlJob(JobOptions):
@@ -19,14 +19,14 @@ class UrlJob(JobOptions):
 
 
 def read_options(given: Iterable[tuple[str, str]], filename: str | None = None) -> JobOptions:
-    return _validated(JobOptions, {"filename": filename} | _values(given))
+    return validated(JobOptions, {"filename": filename} | _values(given))
 
 
 def read_url_job(query: Iterable[tuple[str, str]], body: bytes) -> UrlJob:
     values = _values(query)
     for name, value in _json(body, "the body").items():
         _put(values, name, value)
-    return _validated(UrlJob, values)
+    return validated(UrlJob, values)
 
 
 def submission_schema() -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _json(text: str | bytes, what: str) -> Any:
         raise InvalidError("invalid_request", f"{what}: not valid JSON ({error})") from None
 
 
-def _validated(model: type[Options], values: dict[str, Any]) -> Options:
+def validated(model: type[Model], values: dict[str, Any]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

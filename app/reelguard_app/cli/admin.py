@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reelguard.settings import load_settings
-from reelguard_app.cli.parameters import DataDir, usage_errors
 
 if TYPE_CHECKING:
     from reelguard.db.database import Database
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where records and uploads are kept.", show_default="./data")
+]
 
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 models = typer.Typer(help="Register models, and choose the active ones.", no_args_is_help=True)
@@ -17,8 +20,7 @@ models = typer.Typer(help="Register models, and choose the active ones.", no_arg
 
 def migrate(data_dir: DataDir = None) -> None:
     """Make the database, or bring its schema up to date. `serve` and `worker` do this too."""
-    with usage_errors():
-        _database(data_dir, may_be_new=True)
+    _database(data_dir, may_be_new=True)
     print("The database is up to date.")
 
 
@@ -33,8 +35,7 @@ def create_key(
     from reelguard.tenants.keys import Keys, new_secret
 
     secret = new_secret()
-    with usage_errors():
-        Keys(_database(data_dir), tenant).add(secret, name or "unnamed" * (role != "review"), role)
+    Keys(_database(data_dir), tenant).add(secret, name or "unnamed" * (role != "review"), role)
     print(secret)
 
 
@@ -44,10 +45,9 @@ def list_keys(data_dir: DataDir = None) -> None:
     from reelguard.tenants.keys import all_keys
     from reelguard_app.cli.terminal import printable
 
-    with usage_errors():
-        for key in all_keys(_database(data_dir), None):
-            state, made = "revoked" if key.revoked_at else "active", f"{key.created_at:%Y-%m-%d}"
-            print(key.id, key.tenant, key.role, made, state, printable(key.name), sep="\t")
+    for key in all_keys(_database(data_dir), None):
+        state, made = "revoked" if key.revoked_at else "active", f"{key.created_at:%Y-%m-%d}"
+        print(key.id, key.tenant, key.role, made, state, printable(key.name), sep="\t")
 
 
 @keys.command("revoke")
@@ -59,10 +59,9 @@ def revoke_key(
     """Stop a key from working, at once."""
     from reelguard.tenants.keys import Keys, all_keys
 
-    with usage_errors():
-        database = _database(data_dir)
-        tenant = next((key.tenant for key in all_keys(database, None) if key.id == key_id), "")
-        Keys(database, tenant).revoke(key_id, force)
+    database = _database(data_dir)
+    tenant = next((key.tenant for key in all_keys(database, None) if key.id == key_id), "")
+    Keys(database, tenant).revoke(key_id, force)
 
 
 @models.command("activate")
@@ -73,15 +72,13 @@ def activate_models(
     """Register these, and make them the active ones. Workers take them up before their next job."""
     from reelguard_app.cli.models import with_model_folders
 
-    with usage_errors():
-        _activate(data_dir, with_model_folders(load_settings(models=names)).models)
+    _activate(data_dir, with_model_folders(load_settings(models=names)).models)
 
 
 @models.command("deactivate")
 def deactivate_models(data_dir: DataDir = None) -> None:
     """Go back to the installed detectors alone."""
-    with usage_errors():
-        _activate(data_dir, ())
+    _activate(data_dir, ())
 
 
 @models.command("list")
@@ -89,10 +86,9 @@ def list_models(data_dir: DataDir = None) -> None:
     """List the registered models: version, state and name."""
     from reelguard.models.service import Models
 
-    with usage_errors():
-        for manifest, active in Models(_database(data_dir)).all():
-            state = "active" if active else "inactive"
-            print(manifest.model.version, state, manifest.name, sep="\t")
+    for manifest, active in Models(_database(data_dir)).all():
+        state = "active" if active else "inactive"
+        print(manifest.model.version, state, manifest.name, sep="\t")
 
 
 def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:

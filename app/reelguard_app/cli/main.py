@@ -3,18 +3,33 @@
 import gc
 import json
 import os
+import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from reelguard.errors import ReelguardError
 from reelguard.process.extras import require_torch
 from reelguard.settings import Settings, load_settings
 from reelguard_app.cli import admin
-from reelguard_app.cli.parameters import DataDir, usage_errors
+from reelguard_app.cli.admin import DataDir
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """An expected error in any command is one line, and exit status 2."""
+        try:
+            return super().invoke(ctx)
+        except (ReelguardError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise typer.Exit(2) from None
+
 
 cli = typer.Typer(
+    cls=_Commands,
     help="Self-hosted video moderation.",
     no_args_is_help=True,
     add_completion=False,
@@ -63,8 +78,7 @@ def serve(
     """Run the API and its workers. The first start writes a key to admin.key in the data folder."""
     from reelguard_app.cli.serve import serve
 
-    with usage_errors():
-        serve(_detector_settings(models, nudity, host=host, port=port, data_dir=data_dir))
+    serve(_detector_settings(models, nudity, host=host, port=port, data_dir=data_dir))
 
 
 @cli.command()
@@ -78,9 +92,8 @@ def worker(
     """Run jobs as a Celery worker. On SIGTERM it finishes those that it has, then exits."""
     from reelguard_app.cli.worker import run_worker
 
-    with usage_errors():
-        options = {"workers": concurrency, "device": device, "data_dir": data_dir}
-        run_worker(_detector_settings(models, nudity, **options))
+    options = {"workers": concurrency, "device": device, "data_dir": data_dir}
+    run_worker(_detector_settings(models, nudity, **options))
 
 
 @cli.command()
@@ -104,10 +117,9 @@ def scan(
 
     gc.freeze()
     gc.enable()
-    with usage_errors():
-        settings = _detector_settings(models, nudity)
-        status = scan(paths, load_policy(policy, catalogue_of_folders(settings)), settings, as_json)
-    raise typer.Exit(status)
+    settings = _detector_settings(models, nudity)
+    chosen = load_policy(policy, catalogue_of_folders(settings))
+    raise typer.Exit(scan(paths, chosen, settings, as_json))
 
 
 @cli.command()
@@ -132,13 +144,11 @@ def submit(
     from reelguard_app.cli.submit import submit
     from reelguard_app.cli.terminal import Terminal
 
-    with usage_errors():
-        key = key_file.read_text("utf-8-sig") if key_file else os.environ.get("REELGUARD_KEY", "")
-        if not key.strip():
-            raise typer.BadParameter("give it, or set REELGUARD_KEY", param_hint="--key-file")
-        items = list_items(source, policy, collection, out, Terminal().say, video_column)
-        status = submit(items, server, key, out, in_flight)
-    raise typer.Exit(status)
+    key = key_file.read_text("utf-8-sig") if key_file else os.environ.get("REELGUARD_KEY", "")
+    if not key.strip():
+        raise typer.BadParameter("give it, or set REELGUARD_KEY", param_hint="--key-file")
+    items = list_items(source, policy, collection, out, Terminal().say, video_column)
+    raise typer.Exit(submit(items, server, key, out, in_flight))
 
 
 @cli.command()
@@ -162,16 +172,15 @@ def train(
 
     if from_reviews == (data is not None):
         raise typer.BadParameter("give either DATA or --from-reviews")
-    with usage_errors():
-        chosen = load_recipe(recipe, changes or (), from_scratch)
-        settings = load_settings(weights_dir=weights, cache_dir=cache_dir, data_dir=data_dir)
-        _prepare_torch("Training")
-        from reelguard_app.cli.training import train, train_from_reviews
+    chosen = load_recipe(recipe, changes or (), from_scratch)
+    settings = load_settings(weights_dir=weights, cache_dir=cache_dir, data_dir=data_dir)
+    _prepare_torch("Training")
+    from reelguard_app.cli.training import train, train_from_reviews
 
-        if data:
-            train(data, chosen, out, backbones, settings)
-        else:
-            train_from_reviews(tenant, chosen, out, backbones, settings, keep_cache=bool(cache_dir))
+    if data:
+        train(data, chosen, out, backbones, settings)
+    else:
+        train_from_reviews(tenant, chosen, out, backbones, settings, keep_cache=bool(cache_dir))
 
 
 @cli.command()
@@ -208,27 +217,26 @@ def evaluate(
     if trains and (recall or write_policy or policy != "default"):
         message = "thresholds are for a detector or a trained bundle"
         raise typer.BadParameter(message, param_hint="--recipe")
-    with usage_errors():
-        settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
-        if trains:
-            changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
-            chosen = load_recipes(recipes or ["three-stream"], changes, from_scratch)
-            _prepare_torch("Evaluating recipes")
+    settings = load_settings(weights_dir=weights, cache_dir=cache_dir)
+    if trains:
+        changes = [*(changes or ()), *([f"protocol={protocol}"] if protocol else ())]
+        chosen = load_recipes(recipes or ["three-stream"], changes, from_scratch)
+        _prepare_torch("Evaluating recipes")
+        from reelguard_app.cli.training import evaluate
+
+        figures = evaluate(data, chosen, backbones, report, as_json, settings)
+    else:
+        from reelguard_app.cli.thresholds import TuningRequest, show_thresholds
+
+        request, figures = TuningRequest.of(policy, recall, write_policy, model, settings), {}
+        if model:
+            _prepare_torch("Testing a bundle")
             from reelguard_app.cli.training import evaluate
 
-            figures = evaluate(data, chosen, backbones, report, as_json, settings)
-        else:
-            from reelguard_app.cli.thresholds import TuningRequest, show_thresholds
-
-            request, figures = TuningRequest.of(policy, recall, write_policy, model, settings), {}
-            if model:
-                _prepare_torch("Testing a bundle")
-                from reelguard_app.cli.training import evaluate
-
-                figures = evaluate(data, model, None, report, as_json, settings)
-            figures |= show_thresholds(data, request, as_json)
-        if as_json:
-            print(json.dumps(figures))
+            figures = evaluate(data, model, None, report, as_json, settings)
+        figures |= show_thresholds(data, request, as_json)
+    if as_json:
+        print(json.dumps(figures))
 
 
 def _prepare_torch(purpose: str) -> None:

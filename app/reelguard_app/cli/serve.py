@@ -26,9 +26,10 @@ from reelguard_app.api.application import create_app
 from reelguard_app.api.connections import HttpServer
 from reelguard_app.api.service import Admission, Service
 from reelguard_app.cli.supervisor import Supervisor
-from reelguard_app.dashboard.pages import PAGES
+from reelguard_app.dashboard import admin, jobs, models, overview, policies, review, sign_in
 
 FIRST_KEY = "admin.key"
+PAGES = [page.router for page in (sign_in, overview, jobs, review, policies, models, admin)]
 
 
 def serve(settings: Settings) -> None:

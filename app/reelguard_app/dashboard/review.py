@@ -64,6 +64,5 @@ def _fields(view: View) -> list[tuple[str, object]]:
 def _open_next(view: View, said: str | None) -> Response:
     collection = view.form.get("collection") or None
     job_id = view.caller.reviews.next(collection)
-    return view.redirect(
-        f"/jobs/{job_id}" if job_id else "/review", collection=collection, said=said
-    )
+    path = f"/jobs/{job_id}" if job_id else "/review"
+    return view.redirect(path, collection=collection, said=said)

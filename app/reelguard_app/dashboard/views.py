@@ -3,21 +3,21 @@
 import hmac
 from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException as AnyHttpError
 
-from reelguard.errors import InvalidError, ReelguardError, describe
+from reelguard.errors import ReelguardError
 from reelguard.tenants.keys import find_session
 from reelguard_app.api.access import Caller, require_role
 from reelguard_app.api.body import bounded
+from reelguard_app.api.options import Model, validated
 from reelguard_app.api.problems import HttpError, as_http_error
 from reelguard_app.dashboard.rendering import redirect, render, root_of
 
@@ -25,7 +25,6 @@ COOKIE = "reelguard_session"
 TOKEN_HEADER = "x-csrf-token"
 
 Form = ImmutableMultiDict[str, str]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,7 @@ class View:
 
 def parsed(model: type[Model], given: Iterable[tuple[str, object]]) -> Model:
     """Validate a form or query, ignoring blank fields and those that the model doesn't have."""
-    try:
-        return model.model_validate({k: v for k, v in given if v and k in model.model_fields})
-    except ValidationError as error:
-        raise InvalidError("invalid_request", describe(error.errors())) from None
+    return validated(model, {k: v for k, v in given if v and k in model.model_fields})
 
 
 async def read_form(request: Request) -> Form:

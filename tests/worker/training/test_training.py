@@ -20,9 +20,9 @@ from reelguard_worker.training.backbones import initial_embedder, trained_embedd
 from reelguard_worker.training.bundles import reviewed_labels, write_bundle
 from reelguard_worker.training.commands import train
 from reelguard_worker.training.dataset import Example, decode_all
+from reelguard_worker.training.evaluation import measure
 from reelguard_worker.training.model import fit
 from reelguard_worker.training.splits import for_training
-from reelguard_worker.training.trials import measure
 from reelguard_worker.training.video_list import list_videos
 from tests.conftest import SMALL_RECIPE
 from tests.worker.training.conftest import RecordingReporter, context_in

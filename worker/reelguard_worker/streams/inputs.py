@@ -10,10 +10,10 @@ import numpy as np
 from reelguard.chunks import Chunk, SoundChunk, Tick, TickView, VideoChunk
 from reelguard.models.recipe import Geometry, Input, needs_of
 from reelguard_worker.media.rendering.comparing import has_changed
+from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.media.rendering.motion import Field
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.runtimes.network import Array
-from reelguard_worker.streams.flow import optical_flow
 from reelguard_worker.streams.log_mel import BANDS, FRAMES, log_mel
 
 STILL = 128
@@ -115,3 +115,22 @@ class Preparer:
         gaps = [self._geometry.size - side for side in array.shape[:2]]
         margins = [(n // 2, n - n // 2) for n in gaps]
         return np.pad(array, [*margins, (0, 0)], constant_values=value)
+
+
+# DIS refuses smaller pictures.
+MIN_FLOW_SIZE = 32
+
+
+def optical_flow(before: Pixels, after: Pixels, seconds: float, picture_height: int) -> Field:
+    """Optical flow on the scale of the codec's vectors. It is DIS, where Perez used Brox."""
+    height, width = after.shape[:2]
+    margins = ((0, max(0, MIN_FLOW_SIZE - height)), (0, max(0, MIN_FLOW_SIZE - width)))
+    first, second = (
+        np.pad(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), margins, "edge")
+        for pixels in (before, after)
+    )
+    solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    # The preset stops at a quarter of the size, and a view is small already.
+    solver.setFinestScale(0 if max(height, width) < 160 else 1)
+    moved = solver.calc(first, second, None)  # type: ignore[call-overload]
+    return np.asarray(moved[:height, :width] / (picture_height * seconds), np.float32)

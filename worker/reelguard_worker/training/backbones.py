@@ -1,6 +1,6 @@
 """Trains a stream's backbone on single seconds, each with its video's label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -8,11 +8,12 @@ from torch import Tensor, nn
 
 from reelguard.files.folders import writing
 from reelguard.models.recipe import Geometry, Stream
+from reelguard_worker.networks.backbones import load_pretrained
 from reelguard_worker.networks.embedder import Embedder, digest_weights, save_weights
-from reelguard_worker.networks.weights import load_pretrained
 from reelguard_worker.runtimes.eager import has_native_bf16
 from reelguard_worker.runtimes.network import Array
 from reelguard_worker.training.context import TrainingContext
+from reelguard_worker.training.inputs import InputFile
 from reelguard_worker.training.loop import Task, optimise
 from reelguard_worker.training.splits import Examples, Split
 
@@ -43,8 +44,12 @@ def trained_embedder(
         return Embedder.load(stream, geometry, result)
 
     classes = sorted({example.label for example in split.training})
-    training = _SecondsDataset(split.training, classes, stream, geometry, ctx)
-    validation = _SecondsDataset(split.validation, classes, stream, geometry, ctx)
+
+    def seconds_of(examples: Examples) -> _SecondsDataset:
+        videos = [[e.inputs(ctx, geometry, kind) for kind in stream.inputs] for e in examples]
+        return _SecondsDataset(stream, videos, [classes.index(e.label) for e in examples])
+
+    training, validation = seconds_of(split.training), seconds_of(split.validation)
     model = nn.Sequential(embedder, nn.Dropout(DROPOUT), nn.Linear(embedder.width, len(classes)))
     model.to(memory_format=torch.channels_last)
     bf16 = has_native_bf16(ctx.device)
@@ -78,17 +83,9 @@ def trained_embedder(
 class _SecondsDataset:
     """Every second of some videos, by one index, read from disk as it is needed."""
 
-    def __init__(
-        self,
-        examples: Examples,
-        classes: Sequence[str],
-        stream: Stream,
-        geometry: Geometry,
-        ctx: TrainingContext,
-    ) -> None:
-        self._stream = stream
-        self._videos = [[e.inputs(ctx, geometry, k) for k in stream.inputs] for e in examples]
-        self._targets = torch.tensor([classes.index(example.label) for example in examples])
+    def __init__(self, stream: Stream, videos: list[list[InputFile]], targets: list[int]) -> None:
+        self._stream, self._videos = stream, videos
+        self._targets = torch.tensor(targets)
         self._starts = np.cumsum([0, *(len(kinds[0]) for kinds in self._videos)])
         self.count = int(self._starts[-1])
 

@@ -29,9 +29,9 @@ from reelguard_worker.streams.features import Features
 from reelguard_worker.streams.scoring import Scores, blank_state, heads_of
 from reelguard_worker.training.context import TrainingContext
 from reelguard_worker.training.embeddings import Embeddings
+from reelguard_worker.training.evaluation import run_trial
 from reelguard_worker.training.model import Fitted, Trained
 from reelguard_worker.training.splits import Examples, Split
-from reelguard_worker.training.trials import run_trial
 
 # Exported scores must be within 0.02 of torch's. Few videos are checked, so bf16 gets half of that.
 MAX_SCORE_ERROR = {True: 0.01, False: 0.02}

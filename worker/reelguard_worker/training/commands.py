@@ -13,10 +13,9 @@ from reelguard_worker.training.backbones import initial_embedder
 from reelguard_worker.training.bundles import as_served, borrow_backbones, open_bundle, write_bundle
 from reelguard_worker.training.context import TrainingContext
 from reelguard_worker.training.dataset import Dataset, decode_all
-from reelguard_worker.training.evaluation import Evaluation, Result, compare
+from reelguard_worker.training.evaluation import Evaluation, Result, compare, run_trial
 from reelguard_worker.training.model import fit
 from reelguard_worker.training.splits import for_training, require_protocol, splits
-from reelguard_worker.training.trials import run_trial
 from reelguard_worker.training.video_list import Entry, classes_of, list_videos
 
 

@@ -1,6 +1,7 @@
 """Videos' embeddings under one network, computed once and kept on disk."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,19 +14,15 @@ from reelguard_worker.training.context import TrainingContext
 from reelguard_worker.training.dataset import Example
 
 
+@dataclass
 class Embeddings:
-    def __init__(
-        self,
-        network: Network,
-        identity: object,
-        width: int,
-        geometry: Geometry,
-        ctx: TrainingContext,
-    ) -> None:
-        """`identity` is all that the network's output depends on."""
-        self._network, self._identity, self._width = network, identity, width
-        self._geometry, self._ctx = geometry, ctx
-        self._known: dict[tuple[str, Input], Table] = {}
+    network: Network
+    identity: object
+    """All that the network's output depends on."""
+    width: int
+    geometry: Geometry
+    ctx: TrainingContext
+    _known: dict[tuple[str, Input], Table] = field(default_factory=dict)
 
     def table(self, example: Example, kind: Input) -> Table:
         if (example.digest, kind) not in self._known:
@@ -36,15 +33,15 @@ class Embeddings:
         return self._known[example.digest, kind]
 
     def _compute(self, example: Example, kind: Input) -> Table:
-        inputs = example.inputs(self._ctx, self._geometry, kind)
-        path = self._ctx.cache_path("embeddings", self._identity, inputs.path.name)
+        inputs = example.inputs(self.ctx, self.geometry, kind)
+        path = self.ctx.cache_path("embeddings", self.identity, inputs.path.name)
         if not path.exists():
             with writing(path) as new, new.open("wb") as file, ThreadPoolExecutor(1) as pool:
-                table = Table(file, self._width)
-                embedding, last = Embedding(self._network, pool), None
+                table = Table(file, self.width)
+                embedding, last = Embedding(self.network, pool), None
                 for second, array in map(inputs.read, range(len(inputs))):
                     repeated = last is not None and np.array_equal(array, last)
                     embedding.add(array, repeated, table, second)
                     last = array
                 embedding.finish()
-        return Table(path, self._width)
+        return Table(path, self.width)

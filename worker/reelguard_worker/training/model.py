@@ -11,7 +11,7 @@ from reelguard.models.recipe import Recipe
 from reelguard_worker.networks.embedder import Embedder, digest_weights
 from reelguard_worker.runtimes.eager import TorchNetwork
 from reelguard_worker.runtimes.network import Network
-from reelguard_worker.streams.features import Features, Projection
+from reelguard_worker.streams.features import Features
 from reelguard_worker.streams.scoring import Calibration, Scorer, Scores, heads_of, margins
 from reelguard_worker.streams.table import Table
 from reelguard_worker.training import pooled_heads
@@ -53,22 +53,25 @@ def fit(
     """`backbones` are streams' networks that are taken as they are."""
     recipe, labels = _without_empty_streams(recipe, split.training, ctx), tuple(classes[1:])
     embedders, embeddings, projections, digests = {}, {}, {}, []
+    geometry = recipe.geometry
     for name, stream in recipe.streams.items():
-        embedder = backbones.get(name) or trained_embedder(
-            name, stream, recipe.geometry, split, ctx
-        )
+        embedder = backbones.get(name) or trained_embedder(name, stream, geometry, split, ctx)
         embedders[name] = embedder
         digests.append(identity := (stream.backbone, digest_weights(embedder)))
         network = TorchNetwork(embedder, ctx.device)
-        embeddings[name] = Embeddings(network, identity, embedder.width, recipe.geometry, ctx)
+        embeddings[name] = Embeddings(network, identity, embedder.width, geometry, ctx)
         examples = ctx.reporter.track(split.training, f"Embedding {name}", len(split.training))
         tables = [embeddings[name].table(e, kind) for e in examples for kind in stream.inputs]
         projections[name] = fit_projection(stream, embedder.width, tables)
 
-    training, validation = (
-        [_variants(recipe, embeddings, projections, example, labels) for example in part]
-        for part in (split.training, split.validation)
-    )
+    def variants_of(example: Example) -> Videos:
+        count = max(len(stream.inputs) for stream in recipe.streams.values())
+        target = np.array([example.label == label for label in labels])
+        tables = _tables(recipe, embeddings, example, count)
+        return [(Features(variant, projections), target) for variant in tables]
+
+    training = list(map(variants_of, split.training))
+    validation = list(map(variants_of, split.validation))
     key = recipe, digests, [(e.digest, e.label) for e in (*split.training, *split.validation)]
     heads, networks, calibration = {}, dict[str, Network](), {}
     for name, streams in heads_of(recipe).items():
@@ -103,19 +106,6 @@ def _tables(
         {name: embeddings[name].table(example, s.inputs[-variant]) for name, s in streams}
         for variant in range(variants)
     ]
-
-
-def _variants(
-    recipe: Recipe,
-    embeddings: Mapping[str, Embeddings],
-    projections: Mapping[str, Projection],
-    example: Example,
-    labels: Sequence[str],
-) -> Videos:
-    count = max(len(stream.inputs) for stream in recipe.streams.values())
-    target = np.array([example.label == label for label in labels])
-    tables = _tables(recipe, embeddings, example, count)
-    return [(Features(variant, projections), target) for variant in tables]
 
 
 def _with_input(videos: Videos, streams: Sequence[str]) -> Videos:
