@@ -18,7 +18,9 @@ def promise_only():
     """With no extra looks, windows, disguises undone or second looks."""
     changes = {
         "reelguard_worker.media.sampling.planning._around_large_packets": lambda frames: (),
-        "reelguard_worker.media.decoding.shots.ShotDetector.sift": lambda scout, picks: picks,
+        "reelguard_worker.media.decoding.shots.ShotDetector.add_extra_frames": lambda shots, selection: (
+            selection
+        ),
         "reelguard_worker.detectors.frames.scoring.find_windows": lambda *_: [],
         "reelguard_worker.detectors.frames.scoring.find_tiles": lambda *_: [],
         "reelguard_worker.detectors.frames.scoring.find_rectangles": lambda pixels: [],
@@ -41,10 +43,10 @@ def floor_of(run, threads):
         begin(decoder, context, settings, given, *rest)
         options[decoder] = copy_context(context), given
 
-    def noting(decoder, samples, wanted=None):
+    def noting(decoder, coded_frames, wanted=None):
         if wanted is not None:
-            feeds.append((*options[decoder], [(s.packet, s in wanted) for s in samples]))
-        return feed(decoder, samples, wanted)
+            feeds.append((*options[decoder], [(f.packet, f in wanted) for f in coded_frames]))
+        return feed(decoder, coded_frames, wanted)
 
     with promise_only(), patch.multiple(Decoder, feed=noting, __init__=noting_options):
         run()

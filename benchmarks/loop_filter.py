@@ -27,10 +27,13 @@ def best(seen, label):
 
 def main() -> None:
     settings = load_settings(precision="f32")
-    detectors, usual = load_detectors(settings, load_policy("default")), DecoderPool.can_be_rough
+    detectors, usual = (
+        load_detectors(settings, load_policy("default")),
+        DecoderPool.can_skip_loop_filter,
+    )
 
     def observations(path, rule):
-        with patch.object(DecoderPool, "can_be_rough", rule), path.open("rb") as file:
+        with patch.object(DecoderPool, "can_skip_loop_filter", rule), path.open("rb") as file:
             options = ScanOptions(thresholds={}, floor=0.01)
             with open_video(file, settings) as video:
                 return examine(video, detectors, lambda labels: options).findings[0].items

@@ -1,1 +1,1 @@
-"""Reading a video once: packets, a plan, pictures, and an account of what was seen."""
+"""Reads a video in one pass: demuxes it, samples and decodes frames, and records the coverage."""

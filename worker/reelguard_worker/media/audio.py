@@ -1,4 +1,4 @@
-"""A sound track as mono at 16 kHz, in whole seconds of playback."""
+"""Decodes a sound track to mono at 16 kHz, in whole seconds of playback."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,8 +30,8 @@ class AudioDecoder:
         self._failures: list[tuple[float, float]] = []
 
     @property
-    def unheard(self) -> list[Place]:
-        """The stretches of a second or more that the decoder kept failing on."""
+    def undecodable(self) -> list[Place]:
+        """The spans of a second or more in which every packet failed to decode."""
         long = (span for span in self._failures if span[1] - span[0] >= 1)
         return [place for span in long for place in self._edits.shown(*span)]
 
@@ -46,17 +46,15 @@ class AudioDecoder:
         for frame in frames:
             source = (frame.sample_rate, frame.layout.name, frame.format.name)
             if source != self._source:
-                self._resampler, self._source = (
-                    av.AudioResampler("flt", "mono", SAMPLE_RATE),
-                    source,
-                )
+                self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+                self._source = source
             if abs(start * SAMPLE_RATE - self._position) > JITTER * SAMPLE_RATE:
                 self._position = round(start * SAMPLE_RATE)
             start += frame.samples / frame.sample_rate
             frame.pts = None
             _silence_invalid_samples(frame)
             self._keep(self._resampler.resample(frame))
-        # One more stays open, for a packet whose time is a little early.
+        # The previous second stays open, in case a packet's timestamp is a little early.
         while len(self._open) > 2:
             yield self._close()
 
@@ -90,7 +88,7 @@ class AudioDecoder:
 
 
 def _silence_invalid_samples(frame: av.AudioFrame) -> None:
-    """NaN, infinity and what would overflow. Resampling would spread each over the sound nearby."""
+    """Zero NaN, infinite and huge samples, which resampling would spread over their neighbours."""
     if dtype := _FLOAT_TYPES.get(frame.format.packed.name):
         count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
         for plane in frame.planes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from reelguard.chunks import SampledFrame, VideoChunk
+from reelguard.chunks import VideoChunk
 from reelguard.errors import UnreadableError
 from reelguard.evidence import MAX_GAP, Coverage, Media, Span, Unreadable
 from reelguard.settings import Settings
@@ -12,7 +12,8 @@ from reelguard_worker.media.decoding.reader import DecodedChunk
 from reelguard_worker.media.packets.track import Loss, Track, playback_end
 from reelguard_worker.media.sources.embedded import WholeFile
 
-RAGGED = 1.0
+# Recordings often start or stop mid-GOP, so a loss of fewer seconds at either end is ignored.
+MAX_END_LOSS = 1.0
 _NO_FRAMES = "the decoder returned no frames for it"
 
 
@@ -20,12 +21,12 @@ class CoverageTracker:
     def __init__(self, source: WholeFile, settings: Settings) -> None:
         self._file, self._source, self._settings = source, source.main, settings
         self._tracks: dict[int, _TrackCoverage] = {}
-        self._unheard: list[Unreadable] = []
+        self._sound_losses: list[Unreadable] = []
         self._held_seconds = 0.0
 
     def add(self, decoded: DecodedChunk) -> VideoChunk:
         chunk, shown = decoded.chunk, self._source.tracks[:1]
-        self._of(chunk.track).add(chunk.frames, decoded.losses, decoded.over_budget)
+        self._of(chunk.track).add(decoded)
         main = any(track.number == chunk.track and not track.cover for track in shown)
         # The last frame stays on screen while the sound plays on, or as long as the header says.
         for frame in chunk.frames[-1:] if decoded.last and main else ():
@@ -38,17 +39,19 @@ class CoverageTracker:
     def close(self, audio: AudioDecoder | None) -> None:
         for track in self._file.tracks:
             self._of(track.number).close(self._file.losses(track))
-        self._unheard = [
+        self._sound_losses = [
             Unreadable(start=a, end=b, reason="undecodable", detail="its sound can't be decoded")
-            for a, b, _ in (audio.unheard if audio else ())
+            for a, b, _ in (audio.undecodable if audio else ())
         ]
         if audio and not self.main_track and self._source.cut_short:
             end, detail = self.media.duration, "its sound breaks off"
-            self._unheard.append(Unreadable(start=end, end=end, reason="truncated", detail=detail))
+            self._sound_losses.append(
+                Unreadable(start=end, end=end, reason="truncated", detail=detail)
+            )
 
     @property
     def main_track(self) -> Track | None:
-        seen = (track for track in self._source.tracks if self._of(track.number).has_looks)
+        seen = (track for track in self._source.tracks if self._of(track.number).has_frames)
         return next((track for track in seen if not track.cover), None)
 
     @property
@@ -79,17 +82,16 @@ class CoverageTracker:
         file, main = self._file, None if self._source.still else self.main_track
         tracks = [self._of(track.number) for track in file.tracks if track not in file.optional]
         unreadable = [part for track in tracks for part in track.unreadable]
-        unreadable += self._unheard if with_sound else ()
+        unreadable += self._sound_losses if with_sound else ()
         # Listed only for a file with no damage, since damage leaves bytes unread too.
         unexamined = (
             Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)
             for why in file.unexamined
         )
         played = self._of(main.number) if main else None
+        examined = played.examined + self._held_seconds * (not played.unreadable) if played else 0
         return Coverage(
-            examined=played.examined + self._held_seconds * (not played.unreadable)
-            if played
-            else 0,
+            examined=examined,
             longest_gap=max((track.longest_gap for track in tracks), default=0),
             frames_scored=0,
             unreadable=tuple(unreadable or unexamined),
@@ -97,7 +99,7 @@ class CoverageTracker:
             over_budget=tuple(part for track in tracks for part in track.over_budget),
         )
 
-    def why_nothing(self) -> UnreadableError:
+    def nothing_examined_error(self) -> UnreadableError:
         """The error for a file of which nothing could be examined."""
         track = next((track for track in self._source.tracks if not track.cover), None)
         if track is None and self._source.sounds:
@@ -125,45 +127,40 @@ class _TrackCoverage:
         self._first: float | None = None
         self._seen_until = 0.0
         self._losses: list[Loss] = []
-        self._crowded: list[tuple[float, float]] = []
+        self._over_budget: list[tuple[float, float]] = []
         self.longest_gap = 0.0
         self.extra_looks = 0
 
     @property
-    def has_looks(self) -> bool:
+    def has_frames(self) -> bool:
         return self._first is not None
 
-    def add(
-        self,
-        looks: Iterable[SampledFrame],
-        losses: Iterable[Loss],
-        over_budget: Iterable[tuple[float, float]],
-    ) -> None:
-        self._losses += losses
-        for start, end in over_budget:
-            if self._crowded and start - self._crowded[-1][1] <= MAX_GAP:
-                start = self._crowded.pop()[0]
-            self._crowded.append((start, end))
-        for look in looks:
-            self.extra_looks += look.extra
+    def add(self, decoded: DecodedChunk) -> None:
+        self._losses += decoded.losses
+        for start, end in decoded.over_budget:
+            if self._over_budget and start - self._over_budget[-1][1] <= MAX_GAP:
+                start = self._over_budget.pop()[0]
+            self._over_budget.append((start, end))
+        for frame in decoded.chunk.frames:
+            self.extra_looks += frame.extra
             if self._first is None:
-                self._first = self._seen_until = look.start
-            self._gap(self._seen_until, look.start, MAX_GAP)
-            self._seen_until = max(self._seen_until, look.end)
+                self._first = self._seen_until = frame.start
+            self._gap(self._seen_until, frame.start, MAX_GAP)
+            self._seen_until = max(self._seen_until, frame.end)
 
     def close(self, losses: Iterable[Loss]) -> None:
-        """Add what the container knows, and the unseen time at either end."""
+        """Add the losses that the container shows, and the unseen time at the start and the end."""
         clock = self._track.clock
         self._losses += losses
         if self._first is not None:
-            self._gap(clock.start, self._first, RAGGED)
-            self._gap(self._seen_until, clock.end, RAGGED)
+            self._gap(clock.start, self._first, MAX_END_LOSS)
+            self._gap(self._seen_until, clock.end, MAX_END_LOSS)
         elif clock.packets:
             self._gap(clock.start, clock.end, -1)
-        # Half of a very short clip is more than a ragged end.
-        allowed = min(RAGGED, (clock.end - clock.start) / 3)
+        # A short loss at an end is allowed, but not if it is a large share of a very short clip.
+        allowed = min(MAX_END_LOSS, (clock.end - clock.start) / 3)
         merged = _merge(self._losses)
-        self._losses = [x for x in merged if not (x.ragged and x.end - x.start < allowed)]
+        self._losses = [x for x in merged if not (x.forgivable and x.end - x.start < allowed)]
 
     @property
     def examined(self) -> float:
@@ -194,7 +191,7 @@ class _TrackCoverage:
     def over_budget(self) -> list[Span]:
         return [
             Span(start=place.start, end=place.end, track=self._track.number, hidden=place.hidden)
-            for span in self._crowded
+            for span in self._over_budget
             for place in self._track.edits.place(*span)
         ]
 
@@ -205,14 +202,14 @@ class _TrackCoverage:
 
 
 def _merge(losses: Sequence[Loss]) -> list[Loss]:
-    """Join the losses that touch, under the reason that says the most."""
+    """Merge overlapping losses, and keep the most informative reason."""
     merged: list[Loss] = []
     for loss in sorted(losses, key=lambda loss: loss.start):
         if not merged or loss.start > merged[-1].end + 0.001:
             merged.append(loss)
             continue
         last = merged[-1]
-        telling = loss if loss.reason == "truncated" or last.detail == _NO_FRAMES else last
-        end, ragged = max(last.end, loss.end), last.ragged and loss.ragged
-        merged[-1] = replace(telling, start=last.start, end=end, ragged=ragged)
+        kept = loss if loss.reason == "truncated" or last.detail == _NO_FRAMES else last
+        end, forgivable = max(last.end, loss.end), last.forgivable and loss.forgivable
+        merged[-1] = replace(kept, start=last.start, end=end, forgivable=forgivable)
     return merged

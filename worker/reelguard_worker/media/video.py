@@ -1,4 +1,4 @@
-"""One pass over a source, in bounded memory: demux, decode ahead, and count what was seen."""
+"""Reads a source once, in bounded memory: demuxes, decodes ahead, and records the coverage."""
 
 import logging
 from collections import deque
@@ -41,21 +41,21 @@ class Video:
         """`on_progress` is called often, from any thread, and may raise to stop the reading."""
         self.source, self._settings, self._on_progress = source, settings, on_progress
         self.seen = CoverageTracker(source, settings)
-        """Complete once `chunks` has run out."""
+        """The coverage, which is complete once `chunks` is exhausted."""
         self._done = 0.0
 
     def chunks(self, needs: Needs) -> Generator[Chunk, None, None]:
         source = self.source.main
         has_sound = needs.sound and bool(source.sounds)
         if not has_sound and not any(track.context and not track.cover for track in source.tracks):
-            raise self.seen.why_nothing()
+            raise self.seen.nothing_examined_error()
         demuxer = Demuxer(self.source, needs, self._settings, self.keep_alive)
         for item in self._decode_ahead(demuxer):
             yield item if isinstance(item, SoundChunk) else self.seen.add(item)
         self.seen.close(demuxer.audio)
         # Excerpts may all be of other tracks.
         if not (self.seen.main_track or needs.excerpts or has_sound):
-            raise self.seen.why_nothing()
+            raise self.seen.nothing_examined_error()
 
     def keep_alive(self) -> None:
         self._on_progress(self._done)
@@ -78,7 +78,7 @@ class Video:
                 reader, gops = item
                 reader.probe(gops)
                 future = (in_order if reader.in_order(gops) else pool).submit(reader.read, gops)
-                ahead.append((future, reader.weight(gops), self.source.main.progress))
+                ahead.append((future, reader.memory_needed(gops), self.source.main.progress))
                 while len(ahead) > AHEAD_CHUNKS * threads or (
                     len(ahead) > threads and sum(size for _, size, _ in ahead) > AHEAD_BYTES
                 ):

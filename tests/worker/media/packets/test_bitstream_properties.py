@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelguard_worker.media.packets.bitstream import RESTARTABLE_CODECS, Bitstream
-from reelguard_worker.media.packets.references.anchors import HEADERS, Anchors
-from reelguard_worker.media.packets.references.bits import HEADER_BYTES, UnusualError
+from reelguard_worker.media.packets.references.anchors import HEADERS, ReferenceTracker
+from reelguard_worker.media.packets.references.syntax import HEADER_BYTES, UnsupportedHeaderError
 from tests.footage import film
 
 # Each replaces so many bytes at a place. Headers come first, so most places are near the start.
@@ -69,7 +69,7 @@ def test_damaged_header_is_read_or_found_unusual(real, which, edits):
     units += [unit for packet in packets[:2] for unit in bitstream.inspect(packet, True).units]
     units[which % len(units)] = damaged(units[which % len(units)], edits)
     for unit in filter(None, units):
-        with suppress(UnusualError):
+        with suppress(UnsupportedHeaderError):
             slices += filter(None, [headers.read(unit)])
     assert all(0 <= part.number < part.wrap for part in slices)
     assert edits or len(slices) >= 2
@@ -80,7 +80,7 @@ def test_only_the_start_of_a_huge_parameter_set_is_parsed(codec, start):
     unit = start + b"\xff" * 10**7
     tracemalloc.start()
     try:
-        Anchors(codec).configure([unit])
+        ReferenceTracker(codec).configure([unit])
         assert tracemalloc.get_traced_memory()[1] < len(unit) + 10**5
     finally:
         tracemalloc.stop()

@@ -202,7 +202,7 @@ def test_still_picture_is_scored_once_and_counts_as_examined(scan, tmp_path):
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "libvpx-vp9"])
 def test_gop_too_long_to_hold_is_read_in_pieces(scan, tmp_path, monkeypatch, codec):
-    monkeypatch.setattr(gops, "WHOLE", gops.Bound(size=2**30, packets=150))
+    monkeypatch.setattr(gops, "MAX_GOP", gops.GopLimit(size=2**30, packets=150))
     inserts = (3.5, 4.5), (7.7, 8.7), (11, 12)
     path = film(tmp_path / "v.mkv", face_during(*inserts), 14, codec=codec, options={"g": "300"})
     report = scan(path)

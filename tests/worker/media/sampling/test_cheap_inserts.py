@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from reelguard_worker.media.packets.sizes import Sizes
+from reelguard_worker.media.packets.sizes import PacketSizes
 from reelguard_worker.media.packets.track import CodedFrame
 from tests.footage import HEIGHT, WIDTH, film, portrait, scene
 
@@ -28,10 +28,10 @@ def test_plain_frame_in_busy_footage_is_found(scan, tmp_path):
 
 
 def test_b_frame_stands_out_from_its_own_kind_though_reference_b_frames_are_as_large():
-    sizes, marked = Sizes(WIDTH * HEIGHT), []
-    sizes.mark(CodedFrame(None, 0, 0, 0, entry=True, lead=1), 40_000)
+    sizes, marked = PacketSizes(WIDTH * HEIGHT), []
+    sizes.mark(CodedFrame(None, 0, 0, 0, random_access=True, lead=1), 40_000)
     for run in [(9000, 5000, 2500, 2500)] * 8 + [(9000, 5000, 2500, 6000)]:
         for number, size in enumerate(run):
-            sizes.mark(sample := CodedFrame(None, 0, 0, 0, lead=-1 if number else 1), size)
-            marked.append(sample.large)
+            sizes.mark(frame := CodedFrame(None, 0, 0, 0, lead=-1 if number else 1), size)
+            marked.append(frame.large)
     assert marked[-16:] == [False] * 15 + [True]

@@ -8,18 +8,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reelguard.errors import UnreadableError
-from reelguard_worker.media.sources.endings import Extent, ends_properly, is_complete, unpadded_size
-from reelguard_worker.media.sources.formats import outline_image, unread_format
-from reelguard_worker.media.sources.search import Search, SearchLimitError
+from reelguard_worker.media.sources.embedded import Search, SearchLimitError
+from reelguard_worker.media.sources.endings import (
+    PacketRanges,
+    ends_properly,
+    is_complete,
+    unpadded_size,
+)
+from reelguard_worker.media.sources.formats import parse_image, unread_format
 from reelguard_worker.media.sources.structure.containers import container_parts
 from reelguard_worker.media.sources.structure.matroska import attachment_position, is_encrypted
 from reelguard_worker.media.sources.structure.mp4 import read_layout
 from reelguard_worker.media.sources.structure.ranges import (
+    byte_range,
     joined,
     patched,
     read_at,
     size_of,
-    window,
 )
 from reelguard_worker.media.sources.structure.regions import MIN_PART, Region, left_over
 from tests.footage import encoded, film, scene
@@ -42,20 +47,20 @@ VIDEOS = {
 
 def parse_boxes(file):
     assert 0 <= read_layout(file).readable <= size_of(file)
-    for part in container_parts(file, "mov", Extent(), cut=False):
+    for part in container_parts(file, "mov", PacketRanges(), cut=False):
         assert MIN_PART <= size_of(part.file) <= size_of(file)
 
 
 def parse_endings(file, containers=CONTAINERS):
-    data, extent = read_at(file, 0, size_of(file)), Extent()
-    extent.add(0, len(data) // 4, len(data) // 4)
+    data, ranges = read_at(file, 0, size_of(file)), PacketRanges()
+    ranges.add(0, len(data) // 4, len(data) // 4)
     is_encrypted(file)
     attachment_position(file, data[-8:])
     for container in containers:
-        ends_properly(file, container, extent)
-        is_complete(file, container, extent)
+        ends_properly(file, container, ranges)
+        is_complete(file, container, ranges)
         assert not any(data[unpadded_size(file, container, {256}, 1) :])
-        for part in container_parts(file, container, extent, cut=False):
+        for part in container_parts(file, container, ranges, cut=False):
             assert MIN_PART <= size_of(part.file) <= len(data)
 
 
@@ -65,13 +70,13 @@ def parse_photo(file):
     unread_format(file)
     for each in files:
         read_layout(each)
-        if outline := outline_image(each):
-            assert len(read_at(outline.file, 0, 2**30)) == size_of(outline.file)
-        for part in outline.parts if outline else ():
+        if layout := parse_image(each):
+            assert len(read_at(layout.file, 0, 2**30)) == size_of(layout.file)
+        for part in layout.parts if layout else ():
             assert len(read_at(part.file, 0, 2**30)) == size_of(part.file)
             found, _ = (None, 0) if part.picture else search.next_file(part.file, 0)
             if found is not None:
-                files.append(window(part.file, found))
+                files.append(byte_range(part.file, found))
                 assert size_of(files[-1]) < size_of(each)
 
 
@@ -114,7 +119,7 @@ def test_every_long_run_of_bytes_that_no_region_covers_is_left_over(ranges):
     ranges = [(start, start + size) for start, size in ranges]
     for start, end in ranges:
         data[start:end] = bytes(end - start)
-    parts = left_over(BytesIO(data), [(0, 5000)], [Region(*span) for span in sorted(ranges)])
+    parts = left_over(BytesIO(data), [Region(*span) for span in sorted(ranges)])
     runs = [run for run in data.split(b"\0") if len(run) >= MIN_PART]
     assert sum(size_of(part.file) for part in parts) == sum(map(len, runs))
 

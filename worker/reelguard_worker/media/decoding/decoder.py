@@ -75,9 +75,9 @@ class Decoder:
     def pixel_aspect(self) -> float:
         return float(self.context.sample_aspect_ratio or 1)
 
-    def prime(self, primers: Iterable[CodedFrame]) -> None:
-        """Decode these packets for their headers alone."""
-        list(self.feed(primers))
+    def read_headers(self, header_frames: Iterable[CodedFrame]) -> None:
+        """Decode these frames only so that the decoder reads their headers."""
+        list(self.feed(header_frames))
         self.reset()
 
     def expect_gaps(self, gaps: bool) -> None:
@@ -89,13 +89,13 @@ class Decoder:
             self.context.flags &= ~Flags.output_corrupt
 
     def feed(
-        self, samples: Iterable[CodedFrame], wanted: Container[CodedFrame] | None = None
+        self, coded_frames: Iterable[CodedFrame], wanted: Container[CodedFrame] | None = None
     ) -> Iterator[Decoded]:
-        for sample in samples:
+        for coded in coded_frames:
             # dav1d reads this once, when it opens.
-            skip = wanted is not None and sample not in wanted and self.context.is_open
+            skip = wanted is not None and coded not in wanted and self.context.is_open
             self.context.skip_frame = "NONREF" if skip else "DEFAULT"
-            yield from self._decode(sample)
+            yield from self._decode(coded)
 
     def drain(self) -> Iterator[Decoded]:
         return self._decode(None)
@@ -105,24 +105,24 @@ class Decoder:
         self.expect_gaps(False)
         self._pending, self.faults, self._last = {}, [], None
 
-    def _decode(self, sample: CodedFrame | None) -> Iterator[Decoded]:
-        if sample:
-            self._last = self._pending[sample.serial] = sample
-            self._pending.pop(sample.serial - 256, None)
+    def _decode(self, coded: CodedFrame | None) -> Iterator[Decoded]:
+        if coded:
+            self._last = self._pending[coded.serial] = coded
+            self._pending.pop(coded.serial - 256, None)
         if self._last is None:
             return
         self._keep_alive()
         frames, fault = [], None
         with av.logging.Capture() as logs:
             try:
-                frames = self.context.decode(sample.packet if sample else None)
+                frames = self.context.decode(coded.packet if coded else None)
             except av.FFmpegError as error:
                 fault = error.strerror
         for _, _, message in logs:
             require_logged_pixels(message, self._settings)
             if self._gaps and message.startswith("Could not find ref"):
                 continue
-            # H.264 logs errors on sound streams too, but marks each frame that it had to conceal.
+            # H.264 logs errors on intact video too, but marks each frame that it had to conceal.
             if self.context.name != "h264" and not _HARMLESS.search(message):
                 fault = message.strip()
         if fault:
@@ -135,18 +135,18 @@ class Decoder:
             yield source, frame
 
 
-# Without the loop filter, errors build up from frame to frame, faster the fewer bits there are to
-# mend them. Only scaling far down averages them out. docs/speed.md has the measurements.
-ROUGH_FRAMES = 72
-ROUGH_BITS_PER_PIXEL = 0.08
-ROUGH_PIXELS = 1280 * 720
+# Without the loop filter, errors build up from frame to frame, and faster at low bit rates.
+# Only scaling far down averages them out. docs/speed.md has the measurements.
+MAX_UNFILTERED_FRAMES = 72
+MIN_UNFILTERED_BITS_PER_PIXEL = 0.08
+MIN_UNFILTERED_PIXELS = 1280 * 720
 EXPORT_VECTORS = {"flags2": "+export_mvs"}
 GPU_CODECS = ("h264", "hevc", "vp9")
 
 
 @dataclass(frozen=True)
 class DecodeMode:
-    rough: bool = False
+    skip_loop_filter: bool = False
     threads: int = 1
     on_gpu: bool = False
 
@@ -166,7 +166,7 @@ def require_gpu_decoder(settings: Settings) -> None:
 
 @cache
 def _first_gpu_decoder() -> av.CodecContext:
-    """Kept, so that the context stays open. FFmpeg refuses one that torch has opened first."""
+    """Cached to keep the CUDA context open. FFmpeg refuses one that torch has opened first."""
     try:
         return av.CodecContext.create("h264", "r", _cuda())
     except (av.FFmpegError, ValueError, NotImplementedError) as error:
@@ -187,56 +187,59 @@ class DecoderPool:
         self._needs = needs
         self._on_gpu = settings.gpu_decoding and original.name in GPU_CODECS
         self.own = Decoder(original, settings, self._options, keep_alive)
-        """The container's own, which alone knows all that the container says of the track."""
-        self._primers: tuple[CodedFrame, ...] = ()
+        """The container's own decoder, the only one that has all of the track's metadata."""
+        self._header_frames: tuple[CodedFrame, ...] = ()
         self._idle: dict[DecodeMode, list[Decoder]] = {}
         self._lock = Lock()
 
-    def can_be_rough(self, gop: Gop) -> bool:
+    def can_skip_loop_filter(self, gop: Gop) -> bool:
         """Whether scores will hold if this GOP is decoded without its loop filter."""
-        pixels, frames = self._original.width * self._original.height, len(gop.samples)
-        rich = pixels >= ROUGH_PIXELS and 8 * gop.size >= ROUGH_BITS_PER_PIXEL * pixels * frames
-        return self._original.name in ("h264", "hevc") and frames <= ROUGH_FRAMES and rich
+        pixels, frames = self._original.width * self._original.height, len(gop.frames)
+        rich = (
+            pixels >= MIN_UNFILTERED_PIXELS
+            and 8 * gop.size >= MIN_UNFILTERED_BITS_PER_PIXEL * pixels * frames
+        )
+        return self._original.name in ("h264", "hevc") and frames <= MAX_UNFILTERED_FRAMES and rich
 
-    def quickest(self, gop: Gop) -> DecodeMode:
-        """For a plan, which falls back on the plain way if anything goes wrong."""
+    def fastest_mode(self, gop: Gop) -> DecodeMode:
+        """The fastest mode for a planned decode. If it fails, the GOP is decoded in full."""
         # A bundle must see in serving exactly what it saw in training, and threads make H.264's
         # motion vectors differ between runs.
         if self._needs.ticks or self._needs.excerpts:
             return DecodeMode(on_gpu=self._on_gpu and not self._needs.motion)
-        # GOPs fill the cores, but for the last. Only these two report damage from any thread.
+        # Only the last GOP has idle cores. Only these codecs report damage from every thread.
         alone = gop.last and self._original.name in ("h264", "vp9") and not self._on_gpu
         return DecodeMode(
-            not self._needs.exact and self.can_be_rough(gop),
+            not self._needs.exact and self.can_skip_loop_filter(gop),
             self._settings.threads if alone else 1,
             self._on_gpu,
         )
 
-    def new(self, gop: Gop, way: DecodeMode = PLAIN) -> Decoder:
-        options = self._options | ({"skip_loop_filter": "all"} if way.rough else {})
+    def new(self, gop: Gop, mode: DecodeMode = PLAIN) -> Decoder:
+        options = self._options | ({"skip_loop_filter": "all"} if mode.skip_loop_filter else {})
         decoder = Decoder(
-            self._context(way), self._settings, options, self._keep_alive, way.threads
+            self._context(mode), self._settings, options, self._keep_alive, mode.threads
         )
-        decoder.prime(gop.primers)
+        decoder.read_headers(gop.header_frames)
         return decoder
 
     @contextmanager
-    def borrow(self, gop: Gop, way: DecodeMode = PLAIN) -> Iterator[Decoder]:
+    def borrow(self, gop: Gop, mode: DecodeMode = PLAIN) -> Iterator[Decoder]:
         with self._lock:
-            if gop.primers != self._primers:
-                self._primers, self._idle = gop.primers, {}
-            idle = self._idle.setdefault(way, [])
+            if gop.header_frames != self._header_frames:
+                self._header_frames, self._idle = gop.header_frames, {}
+            idle = self._idle.setdefault(mode, [])
             decoder = idle.pop() if idle else None
-        decoder = decoder or self.new(gop, way)
+        decoder = decoder or self.new(gop, mode)
         yield decoder
         # One that has met damage, or new headers, may not read the next GOP as a fresh one would.
-        known = next((primer.headers for primer in reversed(gop.primers)), b"")
-        if not decoder.faults and all(s.headers in (b"", known) for s in gop.samples):
+        known = next((each.headers for each in reversed(gop.header_frames)), b"")
+        if not decoder.faults and all(f.headers in (b"", known) for f in gop.frames):
             decoder.reset()
             idle.append(decoder)
 
-    def _context(self, way: DecodeMode) -> VideoCodecContext:
-        if way.on_gpu:
+    def _context(self, mode: DecodeMode) -> VideoCodecContext:
+        if mode.on_gpu:
             try:
                 return copy_context(self._original, _cuda())
             except av.FFmpegError as error:

@@ -1,4 +1,4 @@
-"""Turns picked frames into looks, spares and the parts of ticks."""
+"""Turns selected frames into sampled frames and the views of ticks."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,21 +14,21 @@ from reelguard_worker.media.rendering.motion import read_vectors
 from reelguard_worker.media.rendering.scaling import Scaled, scale
 from reelguard_worker.media.sampling.needs import Needs
 
-# A network sees through this much, so only pixels further from square are also seen as stored.
+# Models cope with this much distortion. Beyond it, the frame is also scored with square pixels.
 MAX_PIXEL_ASPECT = 1.5
 
 
 @dataclass
 class RenderedFrames:
     needs: Needs
-    looks: list[SampledFrame] = field(default_factory=list)
-    spares: list[SampledFrame] = field(default_factory=list)
+    sampled: list[SampledFrame] = field(default_factory=list)
+    buffered: list[SampledFrame] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     over_budget: list[tuple[float, float]] = field(default_factory=list)
     kept_bytes: int = 0
 
-    def keep(self, detail: FullFrame) -> FullFrame:
-        kept = detail.within(self.kept_bytes)
+    def keep(self, full: FullFrame) -> FullFrame:
+        kept = full.within(self.kept_bytes)
         self.kept_bytes += kept.bytes
         return kept
 
@@ -39,48 +39,47 @@ class FrameRenderer:
     def __init__(self, track: Track) -> None:
         self._track, self._orientation = track, Orientation()
 
-    def learn(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
+    def read_display(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
         display = self._display_of(frame, pixel_aspect)
         self._orientation, self._track.size = display.orientation, display.size(frame)
 
-    def gather(self, picks: Iterable[SelectedFrame], into: RenderedFrames) -> None:
-        for pick in picks:
+    def render(self, selection: Iterable[SelectedFrame], into: RenderedFrames) -> None:
+        for selected in selection:
             try:
-                if pick.look or pick.spare or pick.parts:
-                    self._take(pick, into)
+                if selected.sampled or selected.buffered or selected.tick_parts:
+                    self._render(selected, into)
             except av.FFmpegError as error:
                 why = f"its pixel format can't be converted ({error.strerror})"
-                into.losses.append(Loss(pick.start, pick.end, "undecodable", why))
+                into.losses.append(Loss(selected.start, selected.end, "undecodable", why))
 
-    def _take(self, pick: SelectedFrame, into: RenderedFrames) -> None:
-        display, needs = self._display_of(pick.frame, pick.pixel_aspect), into.needs
-        shown = display.size(pick.frame)
-        sides = {view: view.longer_side(*shown) for view in needs.ticks if pick.parts}
-        sizes = {*sides.values(), *(needs.sizes if pick.look or pick.spare else ())}
-        scaled = {
-            size: scale(pick.frame, display, size, quick=size not in sides.values())
-            for size in sizes
-        }
+    def _render(self, selected: SelectedFrame, into: RenderedFrames) -> None:
+        frame, needs = selected.frame, into.needs
+        display = self._display_of(frame, selected.pixel_aspect)
+        shown, kept = display.size(frame), selected.sampled or selected.buffered
+        sides = {view: view.longer_side(*shown) for view in needs.ticks if selected.tick_parts}
+        sizes = {*sides.values(), *(needs.sizes if kept else ())}
+        scaled = {n: scale(frame, display, n, quick=n not in sides.values()) for n in sizes}
         views = {size: each.picture() for size, each in scaled.items()}
         self._track.size = self._track.size or shown
-        if pick.look or pick.spare:
-            places = self._track.edits.place(pick.start, pick.end)
+        if kept:
+            start, end = selected.start, selected.end
+            places = self._track.edits.place(start, end)
             peaks = (excerpt.peaks_in(self._track.number, places) for excerpt in needs.excerpts)
-
-            def sampled(full: FullFrame, views: dict[int, Pixels]) -> SampledFrame:
-                full = into.keep(full) if may_crop else full
-                crop, shape = full.render if may_crop else None, full.shape
-                return SampledFrame(pick.start, pick.end, places, views, crop, shape, pick.extra)
-
             may_crop = bool(needs.sizes) and (not needs.excerpts or any(peaks))
-            look = sampled(FullFrame(pick.frame, display), views)
-            others = _others(pick.frame, display, scaled, needs.sizes) if needs.sizes else ()
-            look = replace(look, others={name: sampled(full, own) for name, full, own in others})
-            (into.looks if pick.look else into.spares).append(look)
-        for order, role in pick.parts:
-            order.views[role] = {view: views[side] for view, side in sides.items()}
-            if role == "after" and pick.sample.anchor:
-                order.vectors = read_vectors(pick.frame, display, pick.sample.lead)
+
+            def build(full: FullFrame, views: dict[int, Pixels]) -> SampledFrame:
+                full = into.keep(full) if may_crop else full
+                crop = full.render if may_crop else None
+                return SampledFrame(start, end, places, views, crop, full.shape, selected.extra)
+
+            usual = build(FullFrame(frame, display), views)
+            others = _others(frame, display, scaled, needs.sizes) if needs.sizes else ()
+            result = replace(usual, others={name: build(full, own) for name, full, own in others})
+            (into.sampled if selected.sampled else into.buffered).append(result)
+        for tick, role in selected.tick_parts:
+            tick.views[role] = {view: views[side] for view, side in sides.items()}
+            if role == "after" and selected.coded.anchor:
+                tick.vectors = read_vectors(frame, display, selected.coded.lead)
 
     def _display_of(self, frame: av.VideoFrame, pixel_aspect: float) -> Display:
         orientation = Orientation.of(frame) or self._orientation

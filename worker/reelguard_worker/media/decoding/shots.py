@@ -1,4 +1,4 @@
-"""Glances at every frame that is decoded, and asks for a look at those the looks would miss."""
+"""Compares thumbnails of all decoded frames, and adds a frame for each shot that has none."""
 
 import math
 from collections import deque
@@ -17,101 +17,105 @@ from reelguard_worker.media.rendering.comparing import (
     thumbnail_of_frame,
 )
 
-# In levels of 255, between glances. Two unrelated pictures are typically 40 to 70 apart.
+# In levels of 255, between thumbnails. Two unrelated pictures are typically 40 to 70 apart.
 CUT = 25
 SUDDEN_CUT, SUDDEN_TIMES = 6, 3
-# A picture that comes back this soon, as on alternate frames, needs no new look.
+# A picture that comes back this soon, as on alternate frames, is not sampled again.
 REMEMBER_SECONDS = 0.5
-# The budget: no edit or camera needs more, and strobing can't have more.
-LOOKS_PER_SECOND, BURST = 8, 16
+# The budget for extra frames. Ordinary editing stays within it, and strobing is capped by it.
+MAX_EXTRA_PER_SECOND, MAX_EXTRA_BURST = 8, 16
 
 
 @dataclass(frozen=True)
-class _Stray:
-    """The frame of this shot that is least like the last look."""
+class _Candidate:
+    """The frame of this shot that is least like the last sampled frame."""
 
-    pick: SelectedFrame
-    glance: Thumbnail
+    selected: SelectedFrame
+    thumbnail: Thumbnail
     distance: float
 
 
 class ShotDetector:
-    """Holds one frame at most, so it decides as the frames go by."""
+    """Holds at most one candidate frame, so it decides as the frames are decoded."""
 
     def __init__(self, active: bool) -> None:
         self._active = active
         self.over_budget: list[tuple[float, float]] = []
         self._scaler = VideoReformatter()
-        self._looks: deque[tuple[float, Thumbnail]] = deque(maxlen=BURST)
+        self._sampled: deque[tuple[float, Thumbnail]] = deque(maxlen=MAX_EXTRA_BURST)
         self._previous: Thumbnail | None = None
         self._steps: deque[float] = deque(maxlen=6)
-        self._stray: _Stray | None = None
-        self._enough: float = CUT
-        """How unlike the recent looks this shot must get, to need one of its own."""
-        self._credit, self._credited = float(BURST), -math.inf
+        self._candidate: _Candidate | None = None
+        self._threshold: float = CUT
+        """How far this shot must differ from the recent sampled frames to need an extra frame."""
+        self._credit, self._credited = float(MAX_EXTRA_BURST), -math.inf
 
-    def sift(self, picks: Iterable[SelectedFrame]) -> Iterator[SelectedFrame]:
-        """The same picks, with extra looks among them."""
-        for pick in picks:
-            # Rendering says so, if the pixel format can't be converted.
+    def add_extra_frames(self, selection: Iterable[SelectedFrame]) -> Iterator[SelectedFrame]:
+        """Yield the same frames, with extra frames among them."""
+        for selected in selection:
+            # If the pixel format can't be converted, the renderer reports it.
             with suppress(av.FFmpegError):
                 if self._active:
-                    yield from self._consider(pick, thumbnail_of_frame(pick.frame, self._scaler))
-            yield pick
+                    yield from self._consider(
+                        selected, thumbnail_of_frame(selected.frame, self._scaler)
+                    )
+            yield selected
 
     def finish(self) -> Iterator[SelectedFrame]:
-        return self._settle(self._enough)
+        return self._decide(self._threshold)
 
-    def _consider(self, pick: SelectedFrame, glance: Thumbnail) -> Iterator[SelectedFrame]:
-        step = 0 if self._previous is None else distance(self._previous, glance)
-        # The most, since a video whose frame rate was raised repeats frames between its steps.
+    def _consider(self, selected: SelectedFrame, thumbnail: Thumbnail) -> Iterator[SelectedFrame]:
+        step = 0 if self._previous is None else distance(self._previous, thumbnail)
+        # Take the maximum, since a video whose frame rate was raised repeats frames.
         usual = max(self._steps, default=CUT / 4)
         jumped = step > min(CUT, SUDDEN_CUT + SUDDEN_TIMES * usual)
-        if jumped and self._previous is not None and not has_only_moved(self._previous, glance):
-            yield from self._settle(self._enough)
-            self._enough = min(CUT, step / 2)
-        elif self._stray:
-            yield from self._follow(self._stray, glance, pick.look)
+        if jumped and self._previous is not None and not has_only_moved(self._previous, thumbnail):
+            yield from self._decide(self._threshold)
+            self._threshold = min(CUT, step / 2)
+        elif self._candidate:
+            yield from self._follow(self._candidate, thumbnail, selected.sampled)
         if self._previous is not None:
             # A cut must not make the next one look usual.
             self._steps.append(min(step, 1.5 * usual + 1))
-        self._previous = glance
+        self._previous = thumbnail
 
-        if pick.look:
-            self._note(pick, glance)
+        if selected.sampled:
+            self._remember(selected, thumbnail)
             return
-        away = distance(self._looks[-1][1], glance) if self._looks else 255
-        # Of equals the later is better: a starved encoder takes some frames to sharpen a picture.
-        if self._stray is None or away >= 0.95 * self._stray.distance:
-            peak = max(away, self._stray.distance if self._stray else 0)
-            self._stray = _Stray(pick, glance, peak)
+        away = distance(self._sampled[-1][1], thumbnail) if self._sampled else 255
+        # Prefer the later of equals: at a low bit rate a picture takes some frames to sharpen.
+        if self._candidate is None or away >= 0.95 * self._candidate.distance:
+            peak = max(away, self._candidate.distance if self._candidate else 0)
+            self._candidate = _Candidate(selected, thumbnail, peak)
 
-    def _follow(self, stray: _Stray, glance: Thumbnail, is_look: bool) -> Iterator[SelectedFrame]:
-        """With no cut, a picture that fades in and out, or is small, shows by going away again."""
-        now = distance(self._looks[-1][1], glance) if self._looks else 255
-        if now < 0.6 * stray.distance - 6 or now < 0.2 * stray.distance - 0.2:
-            yield from self._settle(stray.distance / 2)
-        elif is_look and distance(stray.glance, glance) > CUT:
-            yield from self._settle(CUT)
+    def _follow(
+        self, candidate: _Candidate, thumbnail: Thumbnail, is_sampled: bool
+    ) -> Iterator[SelectedFrame]:
+        """Detect an insert that fades in or is small, and so makes no cut, when it goes away."""
+        now = distance(self._sampled[-1][1], thumbnail) if self._sampled else 255
+        if now < 0.6 * candidate.distance - 6 or now < 0.2 * candidate.distance - 0.2:
+            yield from self._decide(candidate.distance / 2)
+        elif is_sampled and distance(candidate.thumbnail, thumbnail) > CUT:
+            yield from self._decide(CUT)
 
-    def _settle(self, enough: float) -> Iterator[SelectedFrame]:
-        stray, self._stray = self._stray, None
-        if stray is None:
+    def _decide(self, threshold: float) -> Iterator[SelectedFrame]:
+        candidate, self._candidate = self._candidate, None
+        if candidate is None:
             return
-        pick = stray.pick
-        recent = [seen for at, seen in self._looks if pick.start - at <= REMEMBER_SECONDS]
-        known = recent or [seen for _, seen in self._looks][-1:]
-        if any(distance(seen, stray.glance) <= enough for seen in known):
+        selected = candidate.selected
+        recent = [seen for at, seen in self._sampled if selected.start - at <= REMEMBER_SECONDS]
+        known = recent or [seen for _, seen in self._sampled][-1:]
+        if any(distance(seen, candidate.thumbnail) <= threshold for seen in known):
             return
-        earned = LOOKS_PER_SECOND * (pick.start - self._credited)
-        self._credit, self._credited = min(BURST, self._credit + earned), pick.start
+        earned = MAX_EXTRA_PER_SECOND * (selected.start - self._credited)
+        self._credit, self._credited = min(MAX_EXTRA_BURST, self._credit + earned), selected.start
         if self._credit < 1:
-            self.over_budget.append((pick.start, pick.end))
+            self.over_budget.append((selected.start, selected.end))
             return
         self._credit -= 1
-        self._note(pick, stray.glance)
-        yield replace(pick, look=True, extra=True, spare=False, parts=())
+        self._remember(selected, candidate.thumbnail)
+        yield replace(selected, sampled=True, extra=True, buffered=False, tick_parts=())
 
-    def _note(self, pick: SelectedFrame, glance: Thumbnail) -> None:
-        self._looks.append((pick.start, glance))
-        self._stray, self._enough = None, CUT
+    def _remember(self, selected: SelectedFrame, thumbnail: Thumbnail) -> None:
+        self._sampled.append((selected.start, thumbnail))
+        self._candidate, self._threshold = None, CUT

@@ -1,11 +1,11 @@
-"""What a packet's framing says, without decoding it."""
+"""Parses a packet's framing, without decoding it, for keyframes, headers and signs of damage."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from reelguard_worker.media.packets.references.anchors import HEADERS
-from reelguard_worker.media.packets.references.bits import HEADER_BYTES
+from reelguard_worker.media.packets.references.syntax import HEADER_BYTES
 
 # Longer than any run of zeros that these codecs write, and shorter than a disk's sector.
 ZEROS = bytes(96)
@@ -13,23 +13,23 @@ START_CODE = b"\0\0\1"
 # These builds had bugs that a decoder imitates, once it has seen their name in the first packet.
 OLD_X264 = re.compile(rb"x264 - core (\d\d?|1[0-4]\d|150)\b")
 MPEG_CODECS = ("mpeg1video", "mpeg2video", "mpeg4")
-# Their keyframes are known to need nothing from earlier packets but the headers found here.
+# A keyframe in these codecs needs nothing from earlier packets but the headers found here.
 RESTARTABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", *MPEG_CODECS)
 
 
 @dataclass(slots=True)
 class Framing:
-    entry: bool = False
+    random_access: bool = False
     """A fresh decoder can start here."""
     open_gop: bool = False
     """Frames that follow it in the file but precede it on screen may need the last GOP."""
     headers: bytes = b""
     """Parameter sets, which later packets may rely on."""
     suspect: bool = False
-    """Worth decoding, to see whether it is damaged."""
+    """The packet looks odd, so it must be decoded to see whether it is damaged."""
     broken: bool = False
     size: int = 0
-    """Without the filler that keeps a bit rate constant."""
+    """In bytes, without the filler that keeps a bit rate constant."""
     units: list[bytes] = field(default_factory=list)
     """The start of each of H.264's or HEVC's slices."""
     parameters: list[bytes] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Bitstream:
     def inspect(self, data: bytes, keyframe: bool) -> Framing:
         if self._codec in ("h264", "hevc"):
             return self._inspect_units(data, keyframe)
-        framing = Framing(entry=keyframe, open_gop=self._codec in MPEG_CODECS)
+        framing = Framing(random_access=keyframe, open_gop=self._codec in MPEG_CODECS)
         framing.size = len(data.rstrip(b"\0"))
         framing.suspect = (
             not any(data[:8])
@@ -88,7 +88,7 @@ class Bitstream:
                 picture, header, closed = kind < 32, 32 <= kind <= 34, 16 <= kind <= 20
                 opens = kind == 21
             if closed or opens:
-                framing.entry, framing.open_gop = True, opens
+                framing.random_access, framing.open_gop = True, opens
             if header or (not picture and OLD_X264.search(data, start, end)):
                 headers.append(data[start:end])
             if header:

@@ -1,4 +1,4 @@
-"""From a track's stored times to playback times."""
+"""Maps a track's stored times to playback times, through its edit list."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,8 @@ import numpy as np
 
 from reelguard.chunks import Place
 
-# Edits are rounded to the movie's coarse timescale, so they graze the frames beside them.
-GRAZE = 0.002
+# Edits are rounded to the movie's coarse timescale, so they overlap neighbouring frames slightly.
+EDIT_TOLERANCE = 0.002
 
 
 class Edit(NamedTuple):
@@ -35,10 +35,10 @@ class EditList:
 
     def shown(self, start: float, end: float) -> list[Place]:
         """Each time that playback shows these stored times."""
-        graze = min(GRAZE, (end - start) / 4)
+        margin = min(EDIT_TOLERANCE, (end - start) / 4)
         return [
             Place(max(0, max(start, e.start) + e.shift), max(0, min(end, e.end) + e.shift))
-            for e in self.touching(start + graze, end - graze)
+            for e in self.touching(start + margin, end - margin)
         ]
 
     def place(self, start: float, end: float) -> list[Place]:
@@ -46,7 +46,7 @@ class EditList:
 
     def cuts(self, start: float, end: float) -> list[float]:
         """The stored times in this range at which playback enters the track."""
-        entries = self._starts + GRAZE
+        entries = self._starts + EDIT_TOLERANCE
         return [float(time) for time in entries[(entries >= start) & (entries < end)]]
 
     def seconds(self, start: float, end: float) -> Iterator[tuple[int, bool, float]]:
@@ -54,11 +54,11 @@ class EditList:
         for edit in self.touching(start, end):
             first, last = max(start, edit.start) + edit.shift, min(end, edit.end) + edit.shift
             for second in _whole(first, last):
-                yield second, False, second - edit.shift + GRAZE
+                yield second, False, second - edit.shift + EDIT_TOLERANCE
         for second in _whole(start, end):
-            if not self.touching(second - GRAZE, second + GRAZE):
-                yield second, True, second + GRAZE
+            if not self.touching(second - EDIT_TOLERANCE, second + EDIT_TOLERANCE):
+                yield second, True, second + EDIT_TOLERANCE
 
 
 def _whole(start: float, end: float) -> range:
-    return range(max(0, math.ceil(start - GRAZE)), math.ceil(end - GRAZE))
+    return range(max(0, math.ceil(start - EDIT_TOLERANCE)), math.ceil(end - EDIT_TOLERANCE))

@@ -1,23 +1,25 @@
-"""Cuts a track into GOPs that can be decoded apart, and gathers them into stretches."""
+"""Splits a track into GOPs that can be decoded independently, and groups them into chunks."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reelguard_worker.media.packets.track import CodedFrame, Gop, likely_looks
+from reelguard_worker.media.packets.track import CodedFrame, Gop, estimate_sampled
 
-MAX_PRIMERS = 8
+# The longest planned gap between sampled frames. Under a second, so no whole second is missed.
+MAX_PLANNED_GAP = 0.995
+MAX_HEADER_FRAMES = 8
 
 
 @dataclass(frozen=True)
-class Bound:
+class GopLimit:
     size: int
     packets: int
 
 
 # A longer GOP is not held whole: it is read as a chain of pieces, by one decoder.
-WHOLE = Bound(size=48 * 2**20, packets=7200)
-PIECE = Bound(size=8 * 2**20, packets=120)
+MAX_GOP = GopLimit(size=48 * 2**20, packets=7200)
+MAX_PIECE = GopLimit(size=8 * 2**20, packets=120)
 
 
 class GopSplitter:
@@ -28,22 +30,22 @@ class GopSplitter:
         self._size = 0
         self._next: list[CodedFrame] = []
         """The next keyframe and its leading frames, until a frame that trails it arrives."""
-        self._primers: dict[bytes, CodedFrame] = {}
+        self._header_frames: dict[bytes, CodedFrame] = {}
         self._start = -math.inf
         self._chained = False
 
-    def add(self, sample: CodedFrame) -> Iterator[Gop]:
-        leading = self._next and not sample.entry and sample.start < self._next[0].start
-        if leading and len(self._next) < PIECE.packets:
-            self._next.append(sample)
+    def add(self, frame: CodedFrame) -> Iterator[Gop]:
+        leading = self._next and not frame.random_access and frame.start < self._next[0].start
+        if leading and len(self._next) < MAX_PIECE.packets:
+            self._next.append(frame)
             return
         if self._next:
             yield from self._begin_next()
-        if sample.entry:
-            self._next = [sample]
+        if frame.random_access:
+            self._next = [frame]
             return
-        self._current.append(sample)
-        self._size += sample.packet.size
+        self._current.append(frame)
+        self._size += frame.packet.size
         while self._overflows():
             yield self._cut_piece()
 
@@ -51,7 +53,7 @@ class GopSplitter:
         if self._next:
             yield from self._begin_next()
         if self._current:
-            gop = self._gop(self._current, max(sample.end for sample in self._current))
+            gop = self._gop(self._current, max(frame.end for frame in self._current))
             gop.last = True
             yield gop
 
@@ -62,40 +64,40 @@ class GopSplitter:
             yield self._gop(self._current + borrowed, start)
             self._start = start
         self._current, self._next = self._next, []
-        self._size = sum(sample.packet.size for sample in self._current)
+        self._size = sum(frame.packet.size for frame in self._current)
         self._chained = False
 
     def _overflows(self) -> bool:
-        bound = WHOLE if self._restartable and not self._chained else PIECE
-        full = self._size > bound.size or len(self._current) > bound.packets
-        looks = likely_looks(self._current, self._every_frame)
-        return len(self._current) > 1 and (full or looks > self._max_frames)
+        limit = MAX_GOP if self._restartable and not self._chained else MAX_PIECE
+        full = self._size > limit.size or len(self._current) > limit.packets
+        sampled = estimate_sampled(self._current, self._every_frame)
+        return len(self._current) > 1 and (full or sampled > self._max_frames)
 
     def _cut_piece(self) -> Gop:
-        most = min(PIECE.packets, len(self._current) - 1)
+        limit = min(MAX_PIECE.packets, len(self._current) - 1)
         # Cut before an anchor, so that the pieces don't overlap in time.
-        count = next((n for n in range(most, 0, -1) if self._current[n].anchor), most)
+        count = next((n for n in range(limit, 0, -1) if self._current[n].anchor), limit)
         piece, self._current = self._current[:count], self._current[count:]
         gop = self._gop(piece, math.inf)
         gop.continued = self._chained = True
         self._size -= gop.size
         return gop
 
-    def _gop(self, samples: list[CodedFrame], end: float) -> Gop:
-        gop = Gop(samples, self._start, end, tuple(self._primers.values()), self._chained)
-        for sample in samples:
-            # The same headers at every keyframe keep the same primer, and so the same decoders.
-            if sample.headers and sample.headers != next(reversed(self._primers), None):
-                self._primers.pop(sample.headers, None)
-                self._primers[sample.headers] = sample
-                if len(self._primers) > MAX_PRIMERS:
+    def _gop(self, frames: list[CodedFrame], end: float) -> Gop:
+        gop = Gop(frames, self._start, end, tuple(self._header_frames.values()), self._chained)
+        for frame in frames:
+            # Headers that are repeated at every keyframe are kept once, so decoders can be reused.
+            if frame.headers and frame.headers != next(reversed(self._header_frames), None):
+                self._header_frames.pop(frame.headers, None)
+                self._header_frames[frame.headers] = frame
+                if len(self._header_frames) > MAX_HEADER_FRAMES:
                     # The first has the sequence's headers, which the others may not repeat.
-                    del self._primers[list(self._primers)[1]]
+                    del self._header_frames[list(self._header_frames)[1]]
         return gop
 
 
 class GopGrouper:
-    """Joins short GOPs for as long as one look at the first of them keeps the promise."""
+    """Joins short GOPs while one frame of the first is enough to stay within the maximum gap."""
 
     def __init__(self) -> None:
         self._gops: list[Gop] = []
@@ -115,10 +117,6 @@ class GopGrouper:
             yield gops
 
     def _fits(self, gop: Gop) -> bool:
-        room = self._size < WHOLE.size and len(self._gops) < WHOLE.packets
-        whole = not gop.chained and gop.samples[0].entry
-        return room and whole and gop.end - self._gops[0].samples[0].end <= GAP
-
-
-# The most picture left unseen between looks. Under a second, so that no whole second can hide.
-GAP = 0.995
+        room = self._size < MAX_GOP.size and len(self._gops) < MAX_GOP.packets
+        whole = not gop.chained and gop.frames[0].random_access
+        return room and whole and gop.end - self._gops[0].frames[0].end <= MAX_PLANNED_GAP

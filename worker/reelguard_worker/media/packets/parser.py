@@ -1,4 +1,4 @@
-"""Turns a track's packets into samples: when each is on screen, and what its framing says."""
+"""Turns a track's packets into coded frames, with their times and what their framing shows."""
 
 import math
 from bisect import bisect_right, insort
@@ -10,30 +10,28 @@ from typing import Any
 import av
 
 from reelguard_worker.media.packets.bitstream import RESTARTABLE_CODECS, Bitstream
-from reelguard_worker.media.packets.references.anchors import HEADERS, Anchors
-from reelguard_worker.media.packets.sizes import Sizes
+from reelguard_worker.media.packets.references.anchors import HEADERS, ReferenceTracker
+from reelguard_worker.media.packets.sizes import PacketSizes
 from reelguard_worker.media.packets.track import CodedFrame, Track
 
 # No codec decodes a frame further than this from the frame that follows it on screen.
-REORDERING = 48
-# A parser may pin the loss of a recording's last bytes on any of its last few packets.
-EDGE = 3
+MAX_REORDERING = 48
+# FFmpeg may report the loss of a recording's last bytes on any of this many last packets.
+END_PACKETS = 3
 CORRUPT = "the container marks a packet as corrupt"
 
 
 class PacketParser:
     def __init__(self, track: Track) -> None:
-        self._track = track
-        context = track.context
-        self._bitstream = None
-        if context and track.codec in RESTARTABLE_CODECS:
-            self._bitstream = Bitstream(track.codec)
-        self._sizes = Sizes(context.width * context.height if context else 0)
-        self._anchors = None
-        if context and track.codec in HEADERS and context.has_b_frames:
-            self._anchors = Anchors(track.codec)
-        self._configure(context.extradata or b"" if context else b"")
-        self._depth = REORDERING if context and context.codec.reorder else EDGE
+        self._track, context = track, track.context
+        assert context
+        self._context = context
+        self._bitstream = Bitstream(track.codec) if track.codec in RESTARTABLE_CODECS else None
+        self._sizes = PacketSizes(context.width * context.height)
+        skippable = track.codec in HEADERS and context.has_b_frames
+        self._references = ReferenceTracker(track.codec) if skippable else None
+        self._configure(context.extradata or b"")
+        self._depth = MAX_REORDERING if context.codec.reorder else END_PACKETS
         self._waiting: deque[CodedFrame] = deque()
         self._starts: list[float] = []
         self._latest = -math.inf
@@ -42,69 +40,70 @@ class PacketParser:
         clock = self._track.clock
         start, end = clock.read(packet)
         if clock.restarted:
-            self._mark_edge()
-        sample = CodedFrame(packet, clock.packets, start, end, lead=start - self._latest)
+            self._mark_end()
+        frame = CodedFrame(packet, clock.packets, start, end, lead=start - self._latest)
         self._latest = max(self._latest, start)
-        self._inspect(sample)
+        self._inspect(frame)
         if clock.restarted or packet.is_keyframe:
-            # Where segments are joined the packet counters jump too, so ask the decoder instead.
-            for before in islice(reversed(self._waiting), EDGE):
+            # Packet counters also jump where recordings are joined, so let the decoder decide.
+            for before in islice(reversed(self._waiting), END_PACKETS):
                 if before.fault == CORRUPT:
-                    before.fault, before.doubtful = None, True
-        # A frame carries its packet's pts out of the decoder, which leads back to the sample.
-        packet.pts = packet.dts = sample.serial
-        self._waiting.append(sample)
+                    before.fault, before.suspect = None, True
+        # A decoded frame keeps its packet's pts, so the serial number identifies the coded frame.
+        packet.pts = packet.dts = frame.serial
+        self._waiting.append(frame)
         insort(self._starts, start)
         if len(self._waiting) > self._depth:
             yield self._release()
 
     def finish(self) -> Iterator[CodedFrame]:
-        self._mark_edge()
+        self._mark_end()
         while self._waiting:
             yield self._release()
 
-    def _inspect(self, sample: CodedFrame) -> None:
-        packet, track = sample.packet, self._track
-        sample.entry = sample.large = track.restartable
+    def _inspect(self, frame: CodedFrame) -> None:
+        packet, track = frame.packet, self._track
+        frame.random_access = frame.large = track.restartable
         if packet.is_corrupt:
-            sample.fault = CORRUPT
+            frame.fault = CORRUPT
         if packet.has_sidedata("palette"):
-            sample.headers = bytes(packet.get_sidedata("palette"))
+            frame.headers = bytes(packet.get_sidedata("palette"))
         if self._bitstream is None:
             return
         if packet.has_sidedata("new_extradata"):
-            sample.headers = bytes(packet.get_sidedata("new_extradata"))
-            self._configure(sample.headers)
+            frame.headers = bytes(packet.get_sidedata("new_extradata"))
+            self._configure(frame.headers)
         framing = self._bitstream.inspect(bytes(packet), packet.is_keyframe)
-        reordered = track.context is not None and track.context.has_b_frames
-        untimed = track.clock.guessed and reordered
+        untimed = track.clock.guessed and self._context.has_b_frames
         # Without times, an open GOP's leading frames can't be told from the rest.
-        sample.entry = framing.entry and not (framing.open_gop and untimed)
-        sample.doubtful = framing.suspect or untimed
-        sample.headers += framing.headers
+        frame.random_access = framing.random_access and not (framing.open_gop and untimed)
+        frame.suspect = framing.suspect or untimed
+        frame.headers += framing.headers
         if framing.broken:
-            sample.fault = "part of a packet is overwritten with zeros"
-        self._sizes.mark(sample, framing.size)
-        if self._anchors:
-            self._anchors.configure(framing.parameters)
-            if sample.anchor or sample.entry:
-                sample.lean = self._anchors.needs_only_anchors(framing.units, sample.entry)
+            frame.fault = "part of a packet is overwritten with zeros"
+        self._sizes.mark(frame, framing.size)
+        if self._references:
+            self._references.configure(framing.parameters)
+            if frame.anchor or frame.random_access:
+                frame.anchors_only = self._references.needs_only_anchors(
+                    framing.units, frame.random_access
+                )
 
     def _configure(self, extradata: bytes) -> None:
         if self._bitstream:
             self._bitstream.configure(extradata)
-            if self._anchors:
-                self._anchors.configure(self._bitstream.parameters(extradata))
+            if self._references:
+                self._references.configure(self._bitstream.parameters(extradata))
 
-    def _mark_edge(self) -> None:
-        for sample in islice(reversed(self._waiting), EDGE):
-            sample.edge = True
+    def _mark_end(self) -> None:
+        for frame in islice(reversed(self._waiting), END_PACKETS):
+            frame.near_end = True
 
     def _release(self) -> CodedFrame:
-        sample = self._waiting.popleft()
+        frame = self._waiting.popleft()
         # A frame stays on screen until the next one, whatever its packet claims.
-        following = bisect_right(self._starts, sample.start)
+        following = bisect_right(self._starts, frame.start)
         if following < len(self._starts):
-            sample.end = self._starts[following]
+            frame.end = self._starts[following]
         del self._starts[: -3 * self._depth]
-        return sample
+        return frame

@@ -1,4 +1,4 @@
-"""A video track, and the pieces that it is read in."""
+"""Tracks, and the coded frames and GOPs that a video track is read in."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -41,19 +41,19 @@ class CodedFrame:
     serial: int
     start: float
     end: float
-    entry: bool = False
+    random_access: bool = False
     lead: float = 0
-    """How long after everything decoded before it it is shown: for a P-frame, its reference."""
+    """Seconds after the latest start so far: for a P-frame, the distance to its reference."""
     headers: bytes = b""
-    doubtful: bool = False
-    """Its time is a guess, or its framing is odd, so no plan can be trusted with it."""
+    suspect: bool = False
+    """Its time is a guess, or its framing is odd, so its GOP must be decoded in full."""
     fault: str | None = None
-    edge: bool = False
-    """Among the last few of a recording, where a stop leaves a ragged end."""
+    near_end: bool = False
+    """It is among the last few of a recording, which are often damaged when the recorder stops."""
     large: bool = False
-    """It could hold a whole new picture."""
-    lean: bool = False
-    """An anchor that is known to need no B-frame."""
+    """Its packet is large enough to hold a whole new picture."""
+    anchors_only: bool = False
+    """It is an anchor whose slice headers show that it references no B-frame."""
 
     @property
     def anchor(self) -> bool:
@@ -61,18 +61,18 @@ class CodedFrame:
         return self.lead > 0
 
 
-def likely_looks(samples: list[CodedFrame], every_frame: bool) -> int:
-    seconds = int(samples[-1].start - samples[0].start) + 1
-    return len(samples) if every_frame else min(len(samples), seconds)
+def estimate_sampled(frames: list[CodedFrame], every_frame: bool) -> int:
+    seconds = int(frames[-1].start - frames[0].start) + 1
+    return len(frames) if every_frame else min(len(frames), seconds)
 
 
 @dataclass(eq=False)
 class Gop:
-    samples: list[CodedFrame]
+    frames: list[CodedFrame]
     """In decoding order. An open GOP has the next keyframe and its leading frames too."""
     start: float
     end: float
-    primers: tuple[CodedFrame, ...]
+    header_frames: tuple[CodedFrame, ...]
     """Earlier packets with headers that a fresh decoder needs."""
     continues: bool = False
     """It needs the decoder that read the piece before it."""
@@ -85,10 +85,10 @@ class Gop:
 
     @property
     def size(self) -> int:
-        return sum(sample.packet.size for sample in self.samples)
+        return sum(frame.packet.size for frame in self.frames)
 
-    def owns(self, sample: CodedFrame) -> bool:
-        return self.start <= sample.start < self.end
+    def owns(self, frame: CodedFrame) -> bool:
+        return self.start <= frame.start < self.end
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ class Loss:
     end: float
     reason: Literal["truncated", "damaged", "missing", "undecodable"]
     detail: str
-    ragged: bool = False
-    """At a recording's end, and of known length: forgiven if it is short."""
+    forgivable: bool = False
+    """It is at a recording's start or end and of known length, so it is ignored if it is short."""
 
 
 @dataclass(eq=False)

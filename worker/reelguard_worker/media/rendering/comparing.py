@@ -49,7 +49,7 @@ def _shrink(sampled: NDArray[np.generic]) -> Thumbnail:
 
 @cache
 def _luma_bits(name: str) -> int | None:
-    """None unless the first plane can be read as it is."""
+    """The bit depth of luma, or None if the first plane can't be read directly."""
     layout = av.VideoFormat(name)
     direct = name.startswith("yuv") and layout.is_planar and not layout.is_big_endian
     return layout.components[0].bits if direct else None

@@ -1,4 +1,4 @@
-"""A look's frame, kept so that a detector can look closer without decoding it again."""
+"""A sampled frame at full size, kept so that a detector can crop it without decoding again."""
 
 import math
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from reelguard.values import WHOLE_PICTURE, Box
 from reelguard_worker.media.rendering.display import Display, Orientation, Pixels
 from reelguard_worker.media.rendering.scaling import Layer, fit, scale
 
-# What one stretch may keep. Past the first, frames are kept reduced; past the second, as views.
+# Once a chunk keeps the first amount, its frames are reduced. Past the second, they are tiny.
 WHOLE_BYTES, MAX_BYTES = 32 * 2**20, 80 * 2**20
-# The longer side of a reduced 16:9 frame. The first of a stretch may be a still, so it keeps more.
+# The longer side of a reduced 16:9 frame. A chunk's first frame may be a still, so it keeps more.
 FIRST, REDUCED, SMALLEST = 2560, 960, 320
 
 
@@ -39,7 +39,7 @@ class FullFrame:
         return sum(plane.buffer_size for plane in self.frame.planes)
 
     def within(self, kept_bytes: int) -> "FullFrame":
-        """This one, or a smaller copy if its stretch has already kept too much."""
+        """This frame, or a smaller copy if its chunk has already kept too many bytes."""
         side = FIRST if not kept_bytes else REDUCED if kept_bytes < MAX_BYTES else SMALLEST
         if kept_bytes + self.bytes <= WHOLE_BYTES or self.bytes <= 2 * side**2:
             return self

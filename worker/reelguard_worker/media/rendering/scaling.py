@@ -1,4 +1,4 @@
-"""From a decoded frame to the small upright RGB picture that a network sees."""
+"""Scales a decoded frame to the small upright RGB picture that a model is given."""
 
 import threading
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from reelguard_worker.media.rendering.hdr import HDR_TRANSFERS, tone_map
 
 # FFmpeg's numbers for the colour matrices that its scaler converts.
 _KNOWN_MATRICES = (0, 1, 4, 5, 6, 7, 9)
-# A scaler is not for two threads at once.
+# A scaler is not thread-safe.
 _local = threading.local()
 # In levels of 255. Two fields of one picture differ this much along a sharp edge.
 SAME_FIELDS = 24
@@ -51,7 +51,7 @@ class Scaled:
         return self.orientation.apply(pixels)
 
     def other_layers(self) -> Iterator[Layer]:
-        """Those that hold a picture of their own."""
+        """The layers besides the usual one that hold a different picture."""
         if self.fields == 2:
             # Blurred, since the fields of one picture are a line apart.
             first, second = self.picture(), self.picture("second field")
@@ -102,7 +102,7 @@ def fit(width: int, height: int, size: int) -> tuple[int, int]:
 
 
 def _halved(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
-    """While it stays larger than this. OpenCV halves a picture in half of the scaler's time."""
+    """Halve the frame while it stays larger than this. OpenCV is twice as fast as the scaler."""
     usual = frame.format.name == "yuv420p" and not frame.interlaced_frame
     even = frame.width % 4 == frame.height % 4 == 0
     if not (usual and even and frame.width > 2 * width and frame.height > 2 * height):
@@ -116,18 +116,18 @@ def _halved(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
 
 
 def rows_of(plane: VideoPlane, kind: str = "u1") -> NDArray[Any]:
-    """Its own memory, with no copy."""
+    """The plane as an array that shares its memory."""
     return np.frombuffer(cast(bytes, plane), kind).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _crop(frame: av.VideoFrame, region: Box) -> av.VideoFrame:
-    """Before scaling, so that the rest of the frame costs nothing."""
+    """Crop before scaling, so that the rest of the frame costs nothing."""
     left, top, width, height = (
         round(x * n) for x, n in zip(region, (frame.width, frame.height) * 2, strict=True)
     )
     width, height = min(max(width, 4), frame.width), min(max(height, 4), frame.height)
     if frame.interlaced_frame:
-        # Or the fields would swap, in brightness or in colour.
+        # Otherwise the two fields would swap, in luma or in chroma.
         top, height = min(top, frame.height - height) // 4 * 4, max(height // 4 * 4, 4)
         height = min(height, frame.height)
     graph = av.filter.Graph()
@@ -147,7 +147,7 @@ def _crop(frame: av.VideoFrame, region: Box) -> av.VideoFrame:
 
 
 def _assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
-    """What players assume when the stream doesn't say."""
+    """The colour matrix that players assume when the video doesn't state one."""
     if frame.colorspace in _KNOWN_MATRICES or frame.format.is_rgb:
         return None
     if frame.color_trc in HDR_TRANSFERS:
@@ -156,6 +156,6 @@ def _assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
 
 
 def _flatten(rgba: Pixels) -> Pixels:
-    """Half transparent at most: some players show what is under the alpha, others the alpha."""
+    """Blend with white by half at most, since some players ignore alpha and others apply it."""
     veil = (255 - rgba[..., 3:].astype(np.uint16)) // 2
     return ((rgba[..., :3] * (255 - veil) + 255 * veil) // 255).astype(np.uint8)

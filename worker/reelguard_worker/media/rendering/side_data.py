@@ -6,7 +6,7 @@ from typing import Any
 import av
 import av.filter
 
-# A filter graph is not for two threads at once.
+# A filter graph is not thread-safe.
 _local = threading.local()
 
 

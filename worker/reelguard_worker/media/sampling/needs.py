@@ -37,12 +37,12 @@ class Excerpt:
 @dataclass(frozen=True)
 class Needs:
     sizes: frozenset[int] = frozenset()
-    """The views of each sampled frame, by the pixels on their longer side."""
+    """The sizes that each sampled frame is scaled to, in pixels on the longer side."""
     ticks: frozenset[TickView] = frozenset()
     motion: bool = False
     sound: bool = False
     min_interval: float = math.inf
-    """The shortest that will be asked of `VideoChunk.more`."""
+    """The shortest interval that will be passed to `VideoChunk.more`."""
     every_frame: bool = False
     exact: bool = False
     """The loop filter is never skipped."""

@@ -1,115 +1,196 @@
-"""Chooses, from packets alone, the cheapest frames that keep the promise."""
+"""Chooses a chunk's frames from its packets: the cheapest that stay within the maximum gap.
+
+The frames of ticks are chosen the same way in training and in serving.
+"""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
+from typing import Literal
 
+from reelguard.chunks import FramePair, Tick, TickView
 from reelguard_worker.media.packets.edits import EditList
-from reelguard_worker.media.packets.gops import GAP
+from reelguard_worker.media.packets.gops import MAX_PLANNED_GAP
 from reelguard_worker.media.packets.track import CodedFrame, Gop, Track
-from reelguard_worker.media.sampling.frames import FrameIndex, by_start
+from reelguard_worker.media.rendering.display import Pixels
+from reelguard_worker.media.rendering.motion import Field
 from reelguard_worker.media.sampling.needs import Needs
-from reelguard_worker.media.sampling.ticks import PlannedTick, Role
 
-SHARPENING = 0.11
-# Even a plain picture that nothing else needs takes more bits than this, or than most B-frames.
+by_start = attrgetter("start")
+
+
+class FrameIndex:
+    def __init__(self, gops: Sequence[Gop]) -> None:
+        self.frames = sorted((f for gop in gops for f in gop.frames if gop.owns(f)), key=by_start)
+        self.first = gops[0].start == -math.inf and not gops[0].continues
+        self.last = gops[-1].last
+        self.final = {max(gop.frames, key=by_start) for gop in gops}
+        """Each GOP's last frame. It gets no motion vectors, which only a later anchor releases."""
+
+    def on_screen(self, time: float) -> CodedFrame:
+        return self.frames[max(0, bisect_right(self.frames, time, key=by_start) - 1)]
+
+    def starting(self, after: float, until: float) -> list[CodedFrame]:
+        first, last = (bisect_right(self.frames, time, key=by_start) for time in (after, until))
+        return self.frames[first:last]
+
+
+# "picture" is the frame on screen at the second. Motion is measured between the other two.
+Role = Literal["picture", "before", "after"]
+MAX_MOTION_OFFSET = 0.5
+
+
+@dataclass(eq=False)
+class PlannedTick:
+    """A tick that is filled in as its frames come back."""
+
+    second: int
+    hidden: bool
+    frames: dict[Role, CodedFrame]
+    views: dict[Role, dict[TickView, Pixels]] = field(default_factory=dict)
+    vectors: Field | None = None
+
+    def tick(self) -> Tick | None:
+        views, pair = self.views, None
+        if "before" in views and "after" in views:
+            pair = FramePair(views["before"], views["after"], self.frames["after"].lead)
+        if "picture" not in views:
+            return None
+        return Tick(self.second, self.hidden, views["picture"], self.vectors, pair)
+
+
+def plan_ticks(index: FrameIndex, edits: EditList, needs: Needs) -> list[PlannedTick]:
+    start, end = index.frames[0].start, index.frames[-1].end
+    seconds = list(edits.seconds(start, end))
+    # A track that starts just after a whole second would otherwise leave that second out.
+    if index.first:
+        place = edits.place(start, index.frames[0].end)[0]
+        if (int(place.start), place.hidden) not in [second[:2] for second in seconds]:
+            seconds.insert(0, (int(place.start), place.hidden, start))
+    return [
+        PlannedTick(
+            n, hidden, {"picture": index.on_screen(time), **_motion_frames(index, time, needs)}
+        )
+        for n, hidden, time in seconds
+    ]
+
+
+def _motion_frames(index: FrameIndex, time: float, needs: Needs) -> dict[Role, CodedFrame]:
+    """The nearest P-frame and its reference. Failing that, any anchor will do for optical flow."""
+    if not needs.motion:
+        return {}
+    earliest = index.frames[0].start - 0.001
+    nearby = index.starting(time - MAX_MOTION_OFFSET, time + MAX_MOTION_OFFSET)
+    anchors = [f for f in nearby if f.anchor and f.start - f.lead >= earliest]
+    if not anchors:
+        return {}
+    after = min(
+        anchors, key=lambda f: (f.packet.is_keyframe, f in index.final, abs(f.start - time))
+    )
+    return {"before": index.on_screen(after.start - after.lead + 0.0005), "after": after}
+
+
+SHARPENING_SECONDS = 0.11
+# Even a plain insert takes more than this share of a keyframe's bytes, and more than most B-frames.
 MIN_SHARE_OF_KEYFRAME = 0.04
 
-Part = tuple[PlannedTick, Role]
+TickPart = tuple[PlannedTick, Role]
 
 
 @dataclass
 class Plan:
-    looks: set[CodedFrame] = field(default_factory=set)
-    parts: dict[CodedFrame, list[Part]] = field(default_factory=dict)
-    """What each frame is to the ticks."""
-    glances: set[CodedFrame] = field(default_factory=set)
-    """Worth decoding to see whether they belong, though the promise doesn't need them."""
+    sampled: set[CodedFrame] = field(default_factory=set)
+    ticks: list[PlannedTick] = field(default_factory=list)
+    tick_parts: dict[CodedFrame, list[TickPart]] = field(default_factory=dict)
+    """The ticks that each frame belongs to, and its role in each."""
+    thumbnails: set[CodedFrame] = field(default_factory=set)
+    """Frames that are decoded only for a thumbnail, in case they show an insert."""
 
     def wanted_in(self, gop: Gop) -> set[CodedFrame]:
-        return {s for s in gop.samples if (s in self.looks or s in self.parts) and gop.owns(s)}
+        return {
+            f for f in gop.frames if (f in self.sampled or f in self.tick_parts) and gop.owns(f)
+        }
 
     def reaches(self, gop: Gop) -> bool:
-        return bool(self.wanted_in(gop)) or not self.glances.isdisjoint(gop.samples)
+        return bool(self.wanted_in(gop)) or not self.thumbnails.isdisjoint(gop.frames)
 
 
-def make_plan(
-    frames: FrameIndex, edits: EditList, orders: Sequence[PlannedTick], needs: Needs
-) -> Plan:
-    plan = Plan()
-    if not frames.samples:
-        return plan
-    for order in orders:
-        for role, sample in order.samples.items():
-            plan.parts.setdefault(sample, []).append((order, role))
+def make_plan(index: FrameIndex, track: Track, needs: Needs) -> Plan:
+    if not index.frames:
+        return Plan()
+    plan = Plan(ticks=plan_ticks(index, track.edits, needs) if needs.ticks else [])
+    for tick in plan.ticks:
+        for role, frame in tick.frames.items():
+            plan.tick_parts.setdefault(frame, []).append((tick, role))
 
-    first, last, looks = frames.samples[0], frames.samples[-1], plan.looks
+    first, last, sampled = index.frames[0], index.frames[-1], plan.sampled
     if needs.every_frame:
-        looks.update(frames.samples)
+        sampled.update(index.frames)
     elif needs.sizes:
-        plan.glances.update(_around_large_packets(frames), _around_short_runs(frames))
+        plan.thumbnails.update(_around_large_packets(index), _around_short_runs(index))
     # Playback can loop or hold the frame at a cut, and players hold the last one.
-    looks.update([first], map(frames.on_screen, edits.cuts(first.start, last.end)))
-    looks.update([last] if frames.last else [], (order.samples["picture"] for order in orders))
-    if last.end - max(look.end for look in looks) > GAP:
+    sampled.update([first], map(index.on_screen, track.edits.cuts(first.start, last.end)))
+    sampled.update([last] if index.last else [], (tick.frames["picture"] for tick in plan.ticks))
+    if last.end - max(frame.end for frame in sampled) > MAX_PLANNED_GAP:
         # Decoding stops at this frame, so take the first decoded of those that are late enough.
-        late = (sample for sample in frames.samples if last.end - sample.end <= GAP)
-        looks.add(min(late, key=attrgetter("serial")))
-    for before, after in pairwise(sorted(looks, key=by_start)):
-        looks.update(fill(frames, before.end, after.start, GAP))
+        late = (frame for frame in index.frames if last.end - frame.end <= MAX_PLANNED_GAP)
+        sampled.add(min(late, key=attrgetter("serial")))
+    for before, after in pairwise(sorted(sampled, key=by_start)):
+        sampled.update(fill(index, before.end, after.start, MAX_PLANNED_GAP))
     return plan
 
 
-def plan_excerpts(frames: FrameIndex, track: Track, needs: Needs) -> Plan:
+def plan_excerpts(index: FrameIndex, track: Track, needs: Needs) -> Plan:
     plan, latest = Plan(), -math.inf
-    for sample in frames.samples:
-        places = track.edits.place(sample.start, sample.end)
+    for frame in index.frames:
+        places = track.edits.place(frame.start, frame.end)
         inside = [e for e in needs.excerpts if e.shown_in(track.number, places)]
-        due = sample.end - latest > needs.min_interval + 0.001
+        due = frame.end - latest > needs.min_interval + 0.001
         if inside and (due or any(e.peaks_in(track.number, places) for e in inside)):
-            plan.looks.add(sample)
-            latest = sample.start
+            plan.sampled.add(frame)
+            latest = frame.start
     return plan
 
 
-def _around_large_packets(frames: FrameIndex) -> Iterator[CodedFrame]:
-    for sample in frames.samples:
-        if sample.large:
-            yield sample
-        if sample.large and sample.anchor and not sample.entry:
-            # It may be an insert's first and roughest frame.
-            later = frames.starting(sample.start, sample.start + SHARPENING)
-            yield from (s for s in later if s.anchor)
+def _around_large_packets(index: FrameIndex) -> Iterator[CodedFrame]:
+    for frame in index.frames:
+        if frame.large:
+            yield frame
+        if frame.large and frame.anchor and not frame.random_access:
+            # It may be an insert's first frame, which is blurred until later anchors sharpen it.
+            later = index.starting(frame.start, frame.start + SHARPENING_SECONDS)
+            yield from (f for f in later if f.anchor)
 
 
-def _around_short_runs(frames: FrameIndex) -> Iterator[CodedFrame]:
+def _around_short_runs(index: FrameIndex) -> Iterator[CodedFrame]:
     """An encoder ends a run of B-frames early at, or just before, a picture that it can't predict.
 
     It may spend so few bits on a picture that nothing else needs that its packet doesn't stand out.
     """
-    samples = frames.samples
-    anchors = [n for n, sample in enumerate(samples) if sample.anchor]
+    frames = index.frames
+    anchors = [n for n, frame in enumerate(frames) if frame.anchor]
     usual = max((b - a for a, b in pairwise(anchors)), default=0)
-    sizes = sorted(sample.packet.size for sample in samples if not sample.anchor) or [0]
-    smallest = max(MIN_SHARE_OF_KEYFRAME * samples[0].packet.size, sizes[len(sizes) * 3 // 4])
+    sizes = sorted(frame.packet.size for frame in frames if not frame.anchor) or [0]
+    smallest = max(MIN_SHARE_OF_KEYFRAME * frames[0].packet.size, sizes[len(sizes) * 3 // 4])
     # A GOP's last run is as short as the keyframe after it makes it.
     for before, at, after in zip(anchors, anchors[1:], anchors[2:], strict=False):
-        if at - before < usual and not (samples[at].entry or samples[after].entry):
-            near = *samples[at - 1 : at + 2], samples[after]
-            yield from (sample for sample in near if sample.packet.size > smallest)
+        if at - before < usual and not (frames[at].random_access or frames[after].random_access):
+            near = *frames[at - 1 : at + 2], frames[after]
+            yield from (frame for frame in near if frame.packet.size > smallest)
 
 
-def fill(frames: FrameIndex, start: float, end: float, gap: float) -> list[CodedFrame]:
+def fill(index: FrameIndex, start: float, end: float, gap: float) -> list[CodedFrame]:
     """The fewest frames that leave no more than `gap` unseen from `start` to `end`."""
     chosen: list[CodedFrame] = []
     while end - start > gap:
         # An anchor is decoded anyway, on the way to later frames.
-        anchors = [s for s in frames.starting(start + 0.65 * gap, start + gap) if s.anchor]
-        sample = anchors[-1] if anchors else frames.on_screen(start + gap)
-        if sample.end <= start or sample.start >= end:
+        anchors = [f for f in index.starting(start + 0.65 * gap, start + gap) if f.anchor]
+        frame = anchors[-1] if anchors else index.on_screen(start + gap)
+        if frame.end <= start or frame.start >= end:
             break
-        chosen.append(sample)
-        start = sample.end
+        chosen.append(frame)
+        start = frame.end
     return chosen

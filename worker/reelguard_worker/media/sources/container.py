@@ -15,10 +15,9 @@ from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.edits import UNEDITED, EditList
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
-from reelguard_worker.media.sources.damage import BROADCAST, DamageCheck, DemuxerMessage
-from reelguard_worker.media.sources.endings import Extent, ends_properly
-from reelguard_worker.media.sources.formats import SIGNATURE, outline_image
-from reelguard_worker.media.sources.inspection import encrypted, inspect, video_sizes
+from reelguard_worker.media.sources.damage import DamageCheck, DemuxerError
+from reelguard_worker.media.sources.endings import PacketRanges, ends_properly
+from reelguard_worker.media.sources.formats import SIGNATURE, parse_image
 from reelguard_worker.media.sources.limits import (
     MAX_EMBEDDED,
     require_frames,
@@ -26,16 +25,25 @@ from reelguard_worker.media.sources.limits import (
     require_total_pixels,
     require_tracks,
 )
-from reelguard_worker.media.sources.opening import listed_video_codecs, open_container
+from reelguard_worker.media.sources.opening import (
+    BROADCAST,
+    encrypted,
+    format_of,
+    inspect,
+    listed_video_codecs,
+    open_container,
+    video_sizes,
+)
+from reelguard_worker.media.sources.source import Packets
 from reelguard_worker.media.sources.structure.containers import container_parts
 from reelguard_worker.media.sources.structure.matroska import attachment_position
-from reelguard_worker.media.sources.structure.mp4 import Layout
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of, window
-from reelguard_worker.media.sources.structure.regions import Outline, Part
+from reelguard_worker.media.sources.structure.mp4 import Mp4Layout
+from reelguard_worker.media.sources.structure.ranges import byte_range, read_at, size_of
+from reelguard_worker.media.sources.structure.regions import ImageLayout, Part
 
-# After this many errors in a row, the demuxer is not going to find its way back.
+# After this many errors in a row, the demuxer is not going to recover.
 MAX_ERRORS = 100
-# What else follows a picture in its file is not a damaged second picture.
+# Packets without these signatures are trailing data, and not a damaged second picture.
 _SIGNATURES = {"png_pipe": b"\x89PNG", "jpeg_pipe": b"\xff\xd8"}
 _BRANDS = {"qt": "mov", "3g": "3gp", "av": "avif", "he": "heif", "ms": "heif"}
 # FFmpeg's own decoders pass over the alpha layer, which Matroska carries beside each packet.
@@ -51,20 +59,22 @@ class _AlphaTrack(Track):
 
 
 class ContainerSource:
-    def __init__(self, file: BinaryIO, settings: Settings, image: Outline | None = None) -> None:
+    def __init__(
+        self, file: BinaryIO, settings: Settings, image: ImageLayout | None = None
+    ) -> None:
         self._image = image
-        self._extent, self._inner = Extent(), list[Part]()
+        self._ranges, self._inner = PacketRanges(), list[Part]()
         if image:
             require_frames(image, settings)
-        file, layout = (image.file, Layout()) if image else inspect(file, settings)
+        file, layout = (image.file, Mp4Layout()) if image else inspect(file, settings)
         self._file, self._size = file, size_of(file)
         with av.logging.Capture() as logs:
-            readable = window(file, 0, layout.readable or None)
+            readable = byte_range(file, 0, layout.readable or None)
             self._container = container = open_container(
                 readable, settings, image.format if image else None
             )
-        self._format = container.format.name.split(",")[0]
-        self._layout = layout if self._format == "mov" else Layout()
+        self._format = format_of(container)
+        self._layout = layout if self._format == "mov" else Mp4Layout()
         self.name = self._name()
 
         videos, audios = container.streams.video, container.streams.audio
@@ -86,8 +96,10 @@ class ContainerSource:
         self.tracks = [self._tracks[s.index] for s in sorted(videos, key=_preference)]
         self.sounds = list(self._sounds.values())
         # MP4's own errors are about metadata: its index shows what is missing.
-        said = self._own_errors(logs) if self._format != "mov" else []
-        self._complaints = [DemuxerMessage(message, None) for message in said]
+        messages = self._own_errors(logs) if self._format != "mov" else []
+        self._errors = [DemuxerError(message, None) for message in messages]
+        found = self.tracks, self.sounds, self._errors, self._ranges
+        self._damage = DamageCheck(file, self._format, container, self._layout, *found)
 
     @property
     def still(self) -> bool:
@@ -96,32 +108,29 @@ class ContainerSource:
 
     @property
     def progress(self) -> float:
-        return min(1, self._extent.end / self._size)
+        return min(1, self._ranges.end / self._size)
 
     @property
     def cut_short(self) -> bool:
-        whole = self._layout.whole and ends_properly(self._file, self._format, self._extent)
-        return not whole or bool(self._complaints)
+        whole = self._layout.whole and ends_properly(self._file, self._format, self._ranges)
+        return not whole or bool(self._errors)
 
     @property
     def held_until(self) -> float:
-        return max(0, self._signs.held_until - self._origin) if self.tracks else 0
+        return max(0, self._damage.held_until - self._origin) if self.tracks else 0
 
-    def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
+    def packets(self) -> Packets:
         owners: dict[int, Track | SoundTrack] = self._tracks | self._sounds
         signature = _SIGNATURES.get(self._format, b"")
         for packet in self._demux():
-            if not self._extent.total and packet.has_sidedata("encryption_info"):
+            if not self._ranges.total and packet.has_sidedata("encryption_info"):
                 raise encrypted()
             if not packet.size or (signature and not bytes(packet).startswith(signature)):
                 continue
             index, size = packet.stream_index, packet.size
             owner = owners.get(index)
-            if (
-                owner is None
-                and len(self._inner) <= MAX_EMBEDDED
-                and SIGNATURE.match(bytes(packet))
-            ):
+            searched = owner is None and len(self._inner) <= MAX_EMBEDDED
+            if searched and SIGNATURE.match(bytes(packet)):
                 self._inner.append(Part(BytesIO(bytes(packet)), "the packets of a data track"))
             if self._format == "matroska" and packet.has_sidedata("matroska_block_additional"):
                 addition = bytes(packet.get_sidedata("matroska_block_additional"))
@@ -133,62 +142,57 @@ class ContainerSource:
             if isinstance(owner, Track) and owner.cover:
                 self._add_cover(packet)
             else:
-                self._extent.add(index, packet.pos, size, packet.is_corrupt)
+                self._ranges.add(index, packet.pos, size, packet.is_corrupt)
             if owner:
                 yield owner, packet
 
     def losses(self, track: Track) -> Iterator[Loss]:
         stream = next(s for s in self._container.streams.video if self._tracks[s.index] is track)
-        yield from self._signs.in_track(track, stream)
+        yield from self._damage.in_track(track, stream)
         if track is self.tracks[0]:
-            yield from self._signs.in_file(stream)
+            yield from self._damage.in_file(stream)
 
     def parts(self) -> Iterator[Part]:
         if self._image:
             return iter(self._image.parts)
-        cut = self._extent.last_is_short or any(each.is_cut for each in self._complaints)
-        parts = container_parts(self._file, self._format, self._extent, cut)
+        cut = self._ranges.last_is_short or any(each.is_cut for each in self._errors)
+        parts = container_parts(self._file, self._format, self._ranges, cut)
         return chain(self._inner, parts)
 
     def close(self) -> None:
         self._container.close()
 
-    @property
-    def _signs(self) -> DamageCheck:
-        parts = self.tracks, self.sounds, self._complaints, self._extent
-        return DamageCheck(self._file, self._container, self._layout, *parts)
-
     def _add_cover(self, packet: "av.Packet[Any]") -> None:
-        """Its track shows one frame, but it is a file that may hold more."""
+        """A cover's track shows one frame, but the cover is a file that may hold more."""
         data = bytes(packet)
-        outline = outline_image(BytesIO(data))
-        if outline and len(outline.sizes) < 2:
-            self._inner += [replace(p, name=f"{p.name} of the cover") for p in outline.parts]
-        elif outline:
+        layout = parse_image(BytesIO(data))
+        if layout and len(layout.sizes) < 2:
+            self._inner += [replace(p, name=f"{p.name} of the cover") for p in layout.parts]
+        elif layout:
             self._inner.append(Part(BytesIO(data), "the frames of the cover"))
         position = packet.pos
         if position is None and self._format == "matroska":
             position = attachment_position(self._file, data)
-        self._extent.exclude(position, len(data))
+        self._ranges.exclude(position, len(data))
 
     def _demux(self) -> Iterator["av.Packet[Any]"]:
         """Carry on past errors, noting where each was."""
         packets, errors = self._container.demux(), 0
         capture = av.logging.Capture()
         while errors < MAX_ERRORS:
-            packet, said = None, []
+            packet, messages = None, []
             with capture as logs:
                 try:
                     packet, errors = next(packets), 0
-                # PyAV trips at the end over a stream that began after the file was opened.
+                # PyAV raises IndexError at the end if a track began after the file was opened.
                 except (StopIteration, IndexError):
                     errors = MAX_ERRORS
                 except av.FFmpegError as error:
                     packets, errors = self._container.demux(), errors + 1
-                    said = [str(error.strerror)] if errors == 1 else []
-            if logs or said:
-                for message in (self._own_errors(logs) or said)[:1]:
-                    self._complaints.append(DemuxerMessage(message, self._time))
+                    messages = [str(error.strerror)] if errors == 1 else []
+            if logs or messages:
+                for message in (self._own_errors(logs) or messages)[:1]:
+                    self._errors.append(DemuxerError(message, self._time))
                 logs.clear()
             if packet is not None:
                 yield packet

@@ -1,4 +1,4 @@
-"""Every sign that a container gives of a part that is missing."""
+"""Finds the signs in a container that part of it is missing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,19 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from reelguard_worker.media.packets.clock import HOLE, LEAP, Clock
+from reelguard_worker.media.packets.clock import MAX_JUMP, MIN_HOLE, Clock
 from reelguard_worker.media.packets.edits import EditList
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
-from reelguard_worker.media.sources.endings import Extent, ends_properly, is_complete, stated_size
-from reelguard_worker.media.sources.opening import listed_video_codecs
-from reelguard_worker.media.sources.structure.mp4 import Layout
+from reelguard_worker.media.sources.endings import (
+    PacketRanges,
+    ends_properly,
+    is_complete,
+    stated_size,
+)
+from reelguard_worker.media.sources.opening import BROADCAST, claimed_seconds, listed_video_codecs
+from reelguard_worker.media.sources.structure.mp4 import Mp4Layout
 from reelguard_worker.media.sources.structure.ranges import size_of
 
-# Streams with no index or end, that recorders cut and join anywhere.
-BROADCAST = ("mpegts", "mpeg")
 # Their headers' durations are written once the whole file is, and nothing else shows a cut.
 TIMED = ("avi", "flv", "asf", "mxf", "rm")
 # Their recorders leave a jump in time for a pause, and lost bytes show in other ways.
@@ -30,7 +33,7 @@ PLACEHOLDER = 2**30
 
 
 @dataclass(frozen=True)
-class DemuxerMessage:
+class DemuxerError:
     message: str
     time: float | None
     """How far the main track had been read. None while the file was being opened."""
@@ -43,54 +46,51 @@ class DemuxerMessage:
 @dataclass
 class DamageCheck:
     file: BinaryIO
+    format: str
     container: InputContainer
-    layout: Layout
+    layout: Mp4Layout
     tracks: Sequence[Track]
     sounds: Sequence[SoundTrack]
-    complaints: Sequence[DemuxerMessage]
-    extent: Extent
-
-    @property
-    def _format(self) -> str:
-        return self.container.format.name.split(",")[0]
+    errors: Sequence[DemuxerError]
+    ranges: PacketRanges
 
     def in_track(self, track: Track, stream: av.VideoStream) -> Iterator[Loss]:
         clock = track.clock
         if track.cover:
             return
-        indexed = self._format == "mov" and not self.layout.fragmented
+        indexed = self.format == "mov" and not self.layout.fragmented
         if indexed and clock.packets < stream.frames:
             promised = (stream.duration or 0) * float(stream.time_base or 0)
             detail = f"{stream.frames - clock.packets} of its {stream.frames} frames are not there"
             yield _cut(clock, promised + (clock.start if clock.packets else 0), detail)
-        paused = bool(clock.holes) and self._format in PAUSABLE and self._has_all_its_bytes()
+        paused = bool(clock.holes) and self.format in PAUSABLE and self._has_all_its_bytes()
         for start, end in clock.holes:
             # A held frame leaves a hole too, but the sound plays on through it.
-            cut_out = self._silent(track, start, end) if self.sounds else self._format in BROADCAST
+            cut_out = self._silent(track, start, end) if self.sounds else self.format in BROADCAST
             if (cut_out and not paused) or self.layout.skips_fragments:
                 yield Loss(start, end, "missing", "the timestamps jump over it")
 
     def in_file(self, stream: av.VideoStream) -> Iterator[Loss]:
         """Losses that belong to no one track are put on the main one."""
-        clock, extent = self.tracks[0].clock, self.extent
+        clock, ranges = self.tracks[0].clock, self.ranges
         read = max([t.clock.end for t in self.tracks] + [s.clock.end for s in self.sounds])
         claimed = self._claimed_end(stream)
-        for complaint in self.complaints:
-            yield _locate(complaint, clock, claimed)
-        if self._format in TIMED and claimed - read > 1 and not self.held_until:
+        for error in self.errors:
+            yield _locate(error, clock, claimed)
+        if self.format in TIMED and claimed - read > 1 and not self.held_until:
             yield _cut(clock, claimed, "the file is shorter than its header says")
-        elif extent.last_is_short and self._format not in (*BROADCAST, "mov"):
+        elif ranges.last_is_short and self.format not in (*BROADCAST, "mov"):
             yield _cut(clock, claimed, "the file ends in the middle of a packet")
-        elif not ends_properly(self.file, self._format, extent):
+        elif not ends_properly(self.file, self.format, ranges):
             yield _cut(clock, 0, "the file ends abruptly, or goes on after what can be read")
         elif self.layout.fragmented and not self.layout.whole:
             yield _cut(clock, 0, "the file's fragments break off")
-        elif self.layout.fragmented and (lost := self.layout.media_bytes - extent.total) > SLACK:
+        elif self.layout.fragmented and (lost := self.layout.media_bytes - ranges.total) > SLACK:
             yield Loss(clock.end, clock.end, "damaged", f"no fragment lists {lost} of its bytes")
 
         if self.layout.movies > 1:
             yield Loss(clock.end, clock.end, "undecodable", "a second movie is joined to the file")
-        late = self._format in (*BROADCAST, "flv", "ogg")
+        late = self.format in (*BROADCAST, "flv", "ogg")
         if late and len(listed_video_codecs(self.container)) > len(self.tracks):
             detail = "another video track begins partway through the file"
             yield Loss(clock.end, clock.end, "undecodable", detail)
@@ -98,36 +98,36 @@ class DamageCheck:
     @property
     def held_until(self) -> float:
         """With no sound to fill it, only the header says how long the last slide is shown."""
-        claimed = (self.container.duration or 0) / av.time_base
-        slides = self._format in ("asf", "flv") and not self.sounds and not self.complaints
-        held = slides and 1 < claimed - self.tracks[0].clock.end < LEAP
-        return claimed if held and is_complete(self.file, self._format, self.extent) else 0
+        claimed = claimed_seconds(self.container)
+        slides = self.format in ("asf", "flv") and not self.sounds and not self.errors
+        held = slides and 1 < claimed - self.tracks[0].clock.end < MAX_JUMP
+        return claimed if held and is_complete(self.file, self.format, self.ranges) else 0
 
     def _has_all_its_bytes(self) -> bool:
         size = size_of(self.file)
-        gaps = self.extent.gaps(size) if self._format in ("matroska", "flv") else []
-        first = self.extent.start
+        gaps = self.ranges.gaps(size) if self.format in ("matroska", "flv") else []
+        first = self.ranges.start
         skipped = any(first < start < end - SLACK and end < size for start, end in gaps)
-        short = size < (stated_size(self.file, self._format) or 0)
-        return not (self.complaints or skipped or short)
+        short = size < (stated_size(self.file, self.format) or 0)
+        return not (self.errors or skipped or short)
 
     def _silent(self, track: Track, start: float, end: float) -> bool:
         start, end = _played(track.edits, start), _played(track.edits, end)
         return all(
             any(
                 min(end, _played(sound.edits, b)) - max(start, _played(sound.edits, a))
-                >= min(HOLE / 2, end - start - HOLE)
+                >= min(MIN_HOLE / 2, end - start - MIN_HOLE)
                 for a, b in sound.clock.holes
             )
             for sound in self.sounds
         )
 
     def _claimed_end(self, stream: av.VideoStream) -> float:
-        if self._format in ("avi", "ivf"):
+        if self.format in ("avi", "ivf"):
             # FFmpeg scales an AVI's duration down to the bytes that are there.
             return stream.frames * float(stream.time_base or 0) * (stream.frames < PLACEHOLDER)
-        if self._format in (*TIMED, "matroska"):
-            return (self.container.duration or 0) / av.time_base
+        if self.format in (*TIMED, "matroska"):
+            return claimed_seconds(self.container)
         return 0
 
 
@@ -137,14 +137,14 @@ def _played(edits: EditList, time: float) -> float:
 
 def _cut(clock: Clock, claimed_end: float, detail: str) -> Loss:
     known = claimed_end > 0 and claimed_end > clock.end - 1
-    return Loss(clock.end, max(clock.end, claimed_end), "truncated", detail, ragged=known)
+    return Loss(clock.end, max(clock.end, claimed_end), "truncated", detail, forgivable=known)
 
 
-def _locate(complaint: DemuxerMessage, clock: Clock, claimed_end: float) -> Loss:
+def _locate(error: DemuxerError, clock: Clock, claimed_end: float) -> Loss:
     """The demuxer skips what it can't read, so the loss is the next hole, if there is one."""
-    detail, time = f"the demuxer said: {complaint.message}", complaint.time
-    if complaint.is_cut or time == clock.end:
+    detail, time = f"the demuxer said: {error.message}", error.time
+    if error.is_cut or time == clock.end:
         return _cut(clock, claimed_end, detail)
     time = clock.start if time is None else time
-    near = (hole for hole in clock.holes if time - HOLE <= hole[0] <= time + PROBED)
+    near = (hole for hole in clock.holes if time - MIN_HOLE <= hole[0] <= time + PROBED)
     return Loss(*next(near, (time, time)), "damaged", detail)

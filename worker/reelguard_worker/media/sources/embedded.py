@@ -4,12 +4,11 @@ Each part that a file's own decoder leaves over is examined as a hidden track, o
 no picture, or is listed in `unexamined`.
 """
 
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, BinaryIO
-
-import av
+from typing import BinaryIO
 
 from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
@@ -17,19 +16,66 @@ from reelguard_worker.media.packets.edits import EditList
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
 from reelguard_worker.media.sources.container import ContainerSource
 from reelguard_worker.media.sources.formats import (
-    is_closed,
+    MAX_SIGNATURE,
+    SIGNATURE,
+    is_chance_match,
     is_image,
+    is_opaque,
     is_unsearchable_image,
-    outline_image,
+    parse_image,
     refuse_unread_format,
     unread_format,
 )
 from reelguard_worker.media.sources.images import PILLOW_FORMATS, ImageSource
 from reelguard_worker.media.sources.limits import MAX_EMBEDDED, max_total_pixels
-from reelguard_worker.media.sources.search import Search, SearchLimitError
-from reelguard_worker.media.sources.source import Source
-from reelguard_worker.media.sources.structure.ranges import window
+from reelguard_worker.media.sources.source import Packets, Source
+from reelguard_worker.media.sources.structure.ranges import BLOCK, byte_range, read_at, size_of
 from reelguard_worker.media.sources.structure.regions import Part
+
+# The limits on searching one file. Padding is not counted.
+MAX_SEARCHED_BYTES = 64 * 2**20
+MAX_MATCHES = 96
+_PRINTABLE = bytes([*b"\t\n\r", *range(32, 256)])
+
+
+class SearchLimitError(Exception):
+    """The file has more to search than any ordinary one."""
+
+
+class Search:
+    def __init__(self) -> None:
+        self._bytes, self._matches = MAX_SEARCHED_BYTES, MAX_MATCHES
+
+    def next_file(self, part: BinaryIO, start: int) -> tuple[int | None, int]:
+        """Where the next embedded file starts, and the unexplained bytes before it."""
+        unexplained = 0
+        for position in range(start, size_of(part), BLOCK):
+            block = read_at(part, position, BLOCK + MAX_SIGNATURE)
+            if block == block[:1] * len(block):
+                continue
+            for found in SIGNATURE.finditer(block):
+                at = position + found.start()
+                if found.start() < BLOCK and self._starts_file(part, at):
+                    return at, unexplained + self._count_unexplained(block[: found.start()])
+            unexplained += self._count_unexplained(block[:BLOCK])
+        return None, unexplained
+
+    def _starts_file(self, part: BinaryIO, at: int) -> bool:
+        self._matches -= 1
+        if self._matches < 0:
+            raise SearchLimitError
+        return not is_chance_match(byte_range(part, at))
+
+    def _count_unexplained(self, data: bytes) -> int:
+        """The bytes that could hold a picture: none in text, and otherwise the compressed size."""
+        self._bytes -= len(data)
+        if self._bytes < 0:
+            raise SearchLimitError
+        # Base64 is printable too, but has no words.
+        if len(data.translate(None, _PRINTABLE)) < len(data) / 100 < data.count(b" "):
+            return 0
+        return len(zlib.compress(data, 1))
+
 
 # Unexplained bytes that an ordinary file has, once compressed: in one part, and in its metadata.
 MAX_UNKNOWN_BYTES = 8 * 2**10
@@ -40,17 +86,15 @@ MAX_FAILURES = 4
 # Opening a video can read all that follows it, so fewer are tried than pictures are.
 MAX_VIDEOS = 6
 
-Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
-
 
 def open_source(file: BinaryIO, settings: Settings, one_picture: bool = False) -> Source:
     refuse_unread_format(file)
-    outline = outline_image(file)
-    if outline and one_picture:
-        outline = replace(outline, parts=(), sizes=outline.sizes[:1])
-    if outline and outline.format in PILLOW_FORMATS:
-        return ImageSource(outline, settings)
-    return ContainerSource(file, settings, outline)
+    layout = parse_image(file)
+    if layout and one_picture:
+        layout = replace(layout, parts=(), sizes=layout.sizes[:1])
+    if layout and layout.format in PILLOW_FORMATS:
+        return ImageSource(layout, settings)
+    return ContainerSource(file, settings, layout)
 
 
 def _is_media(part: Part) -> bool:
@@ -70,7 +114,7 @@ class WholeFile:
         self.unexamined: list[str] = []
         """Why the file may hold a picture that was not seen."""
         self.optional: set[Track] = set()
-        """Thumbnails and the like, which editors often leave damaged."""
+        """Thumbnails and the like, whose damage is ignored because editors often cause it."""
         self._embedded: dict[Track, Source] = {}
         self._sources: list[Source] = []
         self._search = Search()
@@ -83,7 +127,7 @@ class WholeFile:
 
     @property
     def seconds_read(self) -> float:
-        """Of its longest track. Any thread may ask."""
+        """The seconds read of its longest track. Thread-safe."""
         return max([0, *(track.clock.end - track.clock.start for track in self.all_tracks)])
 
     def packets(self) -> Packets:
@@ -116,15 +160,15 @@ class WholeFile:
             yield from self._read(source, part)
 
     def _contents(self, part: Part) -> Packets:
-        """The first file in it. What follows that one comes back among its own parts."""
-        start, weight, source = 0, 0, None
+        """Read the first file in a part. What follows that file becomes one of its own parts."""
+        start, unexplained, source = 0, 0, None
         required = _is_media(part)
         while source is None:
             found, skipped = (0, 0) if required else self._search.next_file(part.file, start)
-            weight += skipped
+            unexplained += skipped
             if found is None:
                 break
-            if is_closed(embedded := window(part.file, found)):
+            if is_opaque(embedded := byte_range(part.file, found)):
                 self._fail(f"{part.name} hold an archive, a document or an image that is not read")
                 return
             self._videos += not is_image(embedded)
@@ -136,7 +180,7 @@ class WholeFile:
                 if required or error.code != "not_a_video":
                     self._fail(f"{part.name} hold a file that can't be read: {error.message}")
                 start, required = found + 1, False
-        self._weigh(part, weight)
+        self._count_unexplained(part, unexplained)
         if source:
             yield from self._read(source, part)
 
@@ -161,14 +205,14 @@ class WholeFile:
                 self.optional.add(track)
         self._pending.append((source, part))
 
-    def _weigh(self, part: Part, weight: int) -> None:
+    def _count_unexplained(self, part: Part, unexplained: int) -> None:
         if part.metadata:
-            self._metadata += weight
+            self._metadata += unexplained
             over = self._metadata > MAX_METADATA_BYTES + METADATA_SHARE * self.size
         else:
-            self._unknown += weight
+            self._unknown += unexplained
             allowed = MAX_UNKNOWN_BYTES + UNKNOWN_SHARE * self.size
-            over = weight > MAX_UNKNOWN_BYTES or self._unknown > allowed
+            over = unexplained > MAX_UNKNOWN_BYTES or self._unknown > allowed
         if over and not self.unexamined:
             self.unexamined.append(f"{part.name} were not examined, and could hold a picture")
 

@@ -1,4 +1,4 @@
-"""Whether a file ends as its format says it must, where FFmpeg would stop without a word."""
+"""Checks that a file ends as its format requires, where FFmpeg would stop without an error."""
 
 import re
 import struct
@@ -17,14 +17,14 @@ from reelguard_worker.media.sources.structure.regions import MIN_PART, Range
 TAIL = 2**17
 # Room for the few tags that may follow the last frame.
 TRAILER = 4096
-# Zeros that may pad a stream with no end mark, even if a second of it takes fewer bytes.
+# This many zeros may pad a file with no end mark, even if a second of it takes fewer bytes.
 MAX_PADDING = 2**17
 DV_SEQUENCE = 12_000
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 @dataclass
-class Extent:
+class PacketRanges:
     """The bytes that the demuxer's packets came from."""
 
     end: int = 0
@@ -33,21 +33,21 @@ class Extent:
     _starts: "array[int]" = field(default_factory=lambda: array("q"))
     _ends: "array[int]" = field(default_factory=lambda: array("q"))
     _latest: dict[int, int] = field(default_factory=dict)
-    """Each stream's latest place in those two."""
+    """For each track, the index of its latest entry in `_starts` and `_ends`."""
     _others: list[Range] = field(default_factory=list)
 
-    def add(self, stream: int, position: int | None, size: int, corrupt: bool = False) -> None:
+    def add(self, track: int, position: int | None, size: int, corrupt: bool = False) -> None:
         self.end, self.last_is_short = max(self.end, (position or 0) + size), corrupt
         self.total += size
         # What follows a file may be taken for a packet that was cut short.
         if corrupt:
             return
-        latest = self._latest.get(stream)
+        latest = self._latest.get(track)
         # Packets that share a block have its position, or none.
         if latest is not None and position in (None, self._starts[latest]):
             self._ends[latest] += size
         elif position is not None:
-            self._latest[stream] = len(self._starts)
+            self._latest[track] = len(self._starts)
             self._starts.append(position)
             self._ends.append(position + size)
 
@@ -76,15 +76,15 @@ class Extent:
 
 
 def unpadded_size(file: BinaryIO, container: str, video_ids: Container[int], seconds: float) -> int:
-    """Without the zeros that follow a proper end.
+    """The file's size without the zeros that follow a proper end.
 
     A recorder pads a file to a whole block. A download that stopped in a preallocated file ends
     in zeros too, but they begin in the middle of something.
     """
     size, content = size_of(file), size_without_zeros(file)
     # These have no end mark, so zeros between two frames may as well stand for what is missing.
-    most = max(content / max(seconds, 1), min(MAX_PADDING, content / 2))
-    if size - content < 4 or (container in ("mpegts", "mpeg") and size - content > most):
+    limit = max(content / max(seconds, 1), min(MAX_PADDING, content / 2))
+    if size - content < 4 or (container in ("mpegts", "mpeg") and size - content > limit):
         return size
     start = max(0, content - TAIL)
     tail, used = read_at(file, start, content - start + TAIL), content - start
@@ -105,7 +105,7 @@ def unpadded_size(file: BinaryIO, container: str, video_ids: Container[int], sec
 
 
 def stated_size(file: BinaryIO, container: str) -> int | None:
-    """What the header says, if it was written once the whole file was."""
+    """The size that the header states, or None if it was written before the file was complete."""
     head = read_at(file, 0, TAIL)
     match container:
         case "matroska":
@@ -119,22 +119,22 @@ def stated_size(file: BinaryIO, container: str) -> int | None:
     return None
 
 
-def is_complete(file: BinaryIO, container: str, extent: Extent) -> bool:
+def is_complete(file: BinaryIO, container: str, ranges: PacketRanges) -> bool:
     """Whether it has the size that its header states, and packets up to the end."""
     size = size_of(file)
     if stated_size(file, container) != size:
         return False
     if container == "flv":
-        return size - extent.end < TRAILER and _ends_in_tag(file, size)
+        return size - ranges.end < TRAILER and _ends_in_tag(file, size)
     # An ASF's header is followed by its packets, which are all of one size.
     head = read_at(file, 0, TAIL)
     header = int.from_bytes(head[16:24], "little")
     packet = int.from_bytes(head[head.find(ASF_PROPERTIES) + 96 :][:4], "little")
     end = header + int.from_bytes(read_at(file, header + 16, 8), "little")
-    return container == "asf" and end - extent.end < 2 * packet + extent.total / 50
+    return container == "asf" and end - ranges.end < 2 * packet + ranges.total / 50
 
 
-def ends_properly(file: BinaryIO, container: str, extent: Extent) -> bool:
+def ends_properly(file: BinaryIO, container: str, ranges: PacketRanges) -> bool:
     size = size_of(file)
     tail = read_at(file, size - TAIL, TAIL)
     match container:
@@ -151,11 +151,11 @@ def ends_properly(file: BinaryIO, container: str, extent: Extent) -> bool:
             # Some writers leave their index or later tags out of the count.
             return stated <= size <= stated * 1.02 + TRAILER
         case "flv":
-            return size - extent.end < TRAILER
+            return size - ranges.end < TRAILER
         case "dv":
             return size % DV_SEQUENCE == 0
         case "yuv4mpegpipe" | "ivf":
-            return size - extent.end < 16
+            return size - ranges.end < 16
         case "gif":
             return reaches_trailer(file)
         case "apng":
@@ -164,7 +164,7 @@ def ends_properly(file: BinaryIO, container: str, extent: Extent) -> bool:
 
 
 def _after_last_packet(tail: bytes) -> int:
-    """Sound may hold what looks like a packet's start, so the walk begins at the last pack."""
+    """Sound may hold what looks like a packet's start, so parsing begins at the last pack."""
     start = re.compile(rb"(?s)\x00\x00\x01[\xbb-\xff](..)")
     found, end = start.search(tail, max(0, tail.rfind(b"\0\0\1\xba", 0, -32))), -TRAILER
     while found:
@@ -174,16 +174,16 @@ def _after_last_packet(tail: bytes) -> int:
 
 
 def _after_last_ts_packet(tail: bytes, used: int, video_ids: Container[int]) -> int:
-    """0 unless that packet ends a frame or a table, which leaves room for stuffing."""
+    """Where the last packet ends, or 0 unless stuffing shows that it ends a frame or a table."""
     for at in range(used - 1, max(used - 205, 0), -1):
         steps = (
             n for n in (188, 192, 204) if at >= 2 * n and tail[at - 2 * n : at + 1 : n] == b"GGG"
         )
         if (step := next(steps, 0)) and len(packet := tail[at : at + 188]) == 188:
-            stream = int.from_bytes(packet[1:3]) & 0x1FFF
-            stuffed = packet[3] & 0x20 or packet[-1] == 0xFF or stream == 0x1FFF
+            track = int.from_bytes(packet[1:3]) & 0x1FFF
+            stuffed = packet[3] & 0x20 or packet[-1] == 0xFF or track == 0x1FFF
             # Sound may end in zeros of its own.
-            whole = stream not in video_ids or at + 188 - used <= 4
+            whole = track not in video_ids or at + 188 - used <= 4
             return at + (204 if step == 204 else 188) if stuffed and whole else 0
     return 0
 

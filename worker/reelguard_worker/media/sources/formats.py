@@ -1,30 +1,30 @@
-"""Formats, by the bytes that they start with."""
+"""Recognises file formats by their first bytes."""
 
 import re
 from collections.abc import Callable
 from typing import BinaryIO
 
 from reelguard.errors import UnreadableError
-from reelguard_worker.media.sources.structure.gif import outline_gif
-from reelguard_worker.media.sources.structure.heif import outline_heif
-from reelguard_worker.media.sources.structure.jpeg import is_whole_jpeg, outline_jpeg
-from reelguard_worker.media.sources.structure.jxl import outline_jxl
-from reelguard_worker.media.sources.structure.mp4 import Box, boxes
-from reelguard_worker.media.sources.structure.png import outline_png
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of
-from reelguard_worker.media.sources.structure.regions import Outline
-from reelguard_worker.media.sources.structure.riff import outline_bmp, outline_webp
-from reelguard_worker.media.sources.structure.tiff import has_tiff_picture, outline_tiff
+from reelguard_worker.media.sources.structure.gif import parse_gif
+from reelguard_worker.media.sources.structure.heif import parse_heif
+from reelguard_worker.media.sources.structure.jpeg import is_whole_jpeg, parse_jpeg
+from reelguard_worker.media.sources.structure.jxl import parse_jxl
+from reelguard_worker.media.sources.structure.mp4 import boxes_by_kind
+from reelguard_worker.media.sources.structure.png import parse_png
+from reelguard_worker.media.sources.structure.ranges import read_at
+from reelguard_worker.media.sources.structure.regions import ImageLayout
+from reelguard_worker.media.sources.structure.riff import parse_bmp, parse_webp
+from reelguard_worker.media.sources.structure.tiff import has_tiff_picture, parse_tiff
 
 _JPEG, _TIFF = rb"\xff\xd8\xff[\xc0-\xfe]", rb"II\*\0|MM\0\*|II\+\0\x08\0|MM\0\+\0\x08"
-_IMAGES: dict[bytes, Callable[[BinaryIO], Outline]] = {
-    _JPEG: outline_jpeg,
-    _TIFF: outline_tiff,
-    rb"\x89PNG\r\n\x1a\n": outline_png,
-    rb"GIF8[79]a": outline_gif,
-    rb"RIFF....WEBP": outline_webp,
-    rb"BM.{11}\0[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0.{4,8}\x01\0": outline_bmp,
-    rb"\0\0\0\x0cJXL \r\n": outline_jxl,
+_IMAGES: dict[bytes, Callable[[BinaryIO], ImageLayout]] = {
+    _JPEG: parse_jpeg,
+    _TIFF: parse_tiff,
+    rb"\x89PNG\r\n\x1a\n": parse_png,
+    rb"GIF8[79]a": parse_gif,
+    rb"RIFF....WEBP": parse_webp,
+    rb"BM.{11}\0[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0.{4,8}\x01\0": parse_bmp,
+    rb"\0\0\0\x0cJXL \r\n": parse_jxl,
 }
 # JPEG XL with no container. It is too short to search for.
 _BARE_JXL = b"\xff\x0a"
@@ -46,7 +46,7 @@ _VIDEOS = (
     rb"\0\0\0\x01\x40\x01\x0c",
 )
 # These can hold pictures that are not read, and their first bytes don't occur by chance.
-_CLOSED = (
+_OPAQUE = (
     rb"PK\x03\x04[\x0a-\x3f]\0",
     rb"Rar!\x1a\x07",
     rb"7z\xbc\xaf\x27\x1c",
@@ -85,20 +85,18 @@ _UNREAD = {
 }
 # No signature is longer.
 MAX_SIGNATURE = 1024
-SIGNATURE = re.compile(b"|".join([*_IMAGES, *_VIDEOS, *_CLOSED]), re.S)
+SIGNATURE = re.compile(b"|".join([*_IMAGES, *_VIDEOS, *_OPAQUE]), re.S)
 
 
-def outline_image(file: BinaryIO) -> Outline | None:
+def parse_image(file: BinaryIO) -> ImageLayout | None:
     """None unless the file is an image in a format that is read."""
     head = read_at(file, 0, 32)
     if re.match(rb"(?s)....ftyp(hei[cxms]|mif[12]|avif)", head):
-        movie = any(box.kind == b"moov" for box in boxes(file, Box(b"", 0, size_of(file))))
-        return None if movie else outline_heif(file)
+        return None if b"moov" in boxes_by_kind(file) else parse_heif(file)
     if head.startswith(_BARE_JXL):
-        return outline_jxl(file)
-    return next(
-        (read(file) for start, read in _IMAGES.items() if re.match(start, head, re.S)), None
-    )
+        return parse_jxl(file)
+    parsed = (parse(file) for start, parse in _IMAGES.items() if re.match(start, head, re.S))
+    return next(parsed, None)
 
 
 def is_chance_match(file: BinaryIO) -> bool:
@@ -118,9 +116,9 @@ def is_unsearchable_image(file: BinaryIO) -> bool:
     return read_at(file, 0, 2) == _BARE_JXL or unread_format(file) is not None
 
 
-def is_closed(file: BinaryIO) -> bool:
+def is_opaque(file: BinaryIO) -> bool:
     """Whether it is an archive, a document or an image that is not read."""
-    return bool(re.match(b"|".join(_CLOSED), read_at(file, 0, 16)))
+    return bool(re.match(b"|".join(_OPAQUE), read_at(file, 0, 16)))
 
 
 def unread_format(file: BinaryIO) -> str | None:

@@ -3,7 +3,7 @@
 import math
 import struct
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,8 +17,9 @@ from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
 from reelguard_worker.media.sources.limits import MAX_FRAME_PIXELS, require_frames, require_pixels
+from reelguard_worker.media.sources.source import Packets
 from reelguard_worker.media.sources.structure.ranges import read_at, size_of
-from reelguard_worker.media.sources.structure.regions import Outline, Part, unreadable
+from reelguard_worker.media.sources.structure.regions import ImageLayout, Part, unreadable
 from reelguard_worker.media.sources.structure.tiff import Directory, Tiff
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _CODECS = {"heif": "hevc", "avif": "av1"}
 PAGE = 1000
 # Larger pictures are handed on reduced, since packets are not compressed and several are held.
 MAX_STILL_PIXELS = 4096 * 4096
-# Of a page that Pillow can't read, which is decoded whole, from a file that is held whole.
+# The limit for a page that Pillow can't read, since the page and its file are held in memory.
 MAX_ARRAY_BYTES = 2**28
 # Bytes that may follow JPEG XL's code unnoticed.
 JXL_SLACK = 2**14
@@ -46,37 +47,36 @@ _TUPLES = {"L": "GRAYSCALE", "RGB": "RGB", "RGBA": "RGB_ALPHA"}
 class ImageSource:
     """Hands its pictures on as uncompressed packets, so that they are read as any video is."""
 
-    sounds: Sequence[SoundTrack] = ()
     cut_short = False
     held_until = 0.0
 
-    def __init__(self, outline: Outline, settings: Settings) -> None:
-        # Most files are videos, which shouldn't wait for these.
+    def __init__(self, layout: ImageLayout, settings: Settings) -> None:
+        # Imported late, so that reading a video doesn't wait for them.
         from pi_heif import register_heif_opener
         from PIL import Image
 
         register_heif_opener()
         # The limit is ours, and is checked before a picture is loaded.
         Image.MAX_IMAGE_PIXELS = None
-        require_frames(outline, settings)
-        self._outline, self._settings, self._count = outline, settings, len(outline.sizes) or 1
+        require_frames(layout, settings)
+        self._layout, self._settings, self._count = layout, settings, len(layout.sizes) or 1
         self._image: Image.Image | None = None
         with suppress(*_BROKEN), warnings.catch_warnings(action="ignore"):
-            self._image = Image.open(outline.file, formats=["AVIF", "HEIF", "WEBP", "TIFF"])
-        if self._image is None and not (outline.format in ("tiff", "jpegxl") and outline.sizes):
+            self._image = Image.open(layout.file, formats=["AVIF", "HEIF", "WEBP", "TIFF"])
+        if self._image is None and not (layout.format in ("tiff", "jpegxl") and layout.sizes):
             raise UnreadableError("damaged_file", "The image is damaged or cut short.")
-        self.name = str(self._image.format).lower() if self._image else outline.format
-        sizes = outline.sizes or [self._image.size if self._image else (0, 0)]
+        self.name = str(self._image.format).lower() if self._image else layout.format
+        sizes = layout.sizes or [self._image.size if self._image else (0, 0)]
         require_pixels(*sizes[0], settings)
         self.pixels = sum(map(math.prod, sizes))
         self._faults: list[Loss] = []
         self.still = self._count == 1
-        self.progress = 0.0
+        self.progress, self.sounds = 0.0, list[SoundTrack]()
         context = av.CodecContext.create("pam", "r")
         clock = Clock(0.001, PAGE / 1000, 0, may_jump=False)
         self.tracks = [Track(0, _CODECS.get(self.name, self.name), context, clock)]
 
-    def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]:
+    def packets(self) -> Packets:
         time = 0
         for index in range(self._count):
             try:
@@ -98,8 +98,8 @@ class ImageSource:
         return iter(self._faults)
 
     def parts(self) -> Iterator[Part]:
-        yield from self._outline.parts
-        if self.name == "jpegxl" and self._has_spare_bytes():
+        yield from self._layout.parts
+        if self.name == "jpegxl" and self._has_trailing_bytes():
             yield unreadable("the data after the picture")
 
     def close(self) -> None:
@@ -113,11 +113,8 @@ class ImageSource:
         page = self._pages[index] if self.name == "tiff" else None
         picture = None
         # Pillow reads few of the formats that TIFF has for numbers, and clips those to 8 bits.
-        if (
-            page
-            and page.first(PHOTOMETRIC) < 3
-            and (page.first(BITS) > 16 or page.first(SAMPLE_FORMAT, 1) > 1)
-        ):
+        unusual = page and (page.first(BITS) > 16 or page.first(SAMPLE_FORMAT, 1) > 1)
+        if page and unusual and page.first(PHOTOMETRIC) < 3:
             picture = self._tiff_page(index, page)
         elif self._image:
             if self._count > 1:
@@ -132,10 +129,8 @@ class ImageSource:
     def _tiff_page(self, index: int, page: Directory) -> "Image":
         import imagecodecs
 
-        size = (
-            math.prod(self._outline.sizes[index]) * page.first(SAMPLES, 1) * page.first(BITS) // 8
-        )
-        if max(size, size_of(self._outline.file)) > MAX_ARRAY_BYTES or page.first(DEPTH) > 1:
+        size = math.prod(self._layout.sizes[index]) * page.first(SAMPLES, 1) * page.first(BITS) // 8
+        if max(size, size_of(self._layout.file)) > MAX_ARRAY_BYTES or page.first(DEPTH) > 1:
             raise ValueError(f"its samples take over {MAX_ARRAY_BYTES:,} bytes")
         samples = imagecodecs.tiff_decode(self._data, index)
         if samples.ndim == 3 and page.first(PLANAR) == 2:
@@ -149,8 +144,8 @@ class ImageSource:
         grey = picture.mode in ("1", "L")
         mode = "RGBA" if picture.has_transparency_data else "L" if grey else "RGB"
         picture = picture if picture.mode == mode else picture.convert(mode)
-        most = MAX_STILL_PIXELS if self.still else MAX_FRAME_PIXELS
-        if (factor := math.ceil(math.sqrt(math.prod(picture.size) / most))) > 1:
+        limit = MAX_STILL_PIXELS if self.still else MAX_FRAME_PIXELS
+        if (factor := math.ceil(math.sqrt(math.prod(picture.size) / limit))) > 1:
             from PIL.Image import merge
 
             # Band by band, or the colour under a transparent part would be lost.
@@ -159,7 +154,7 @@ class ImageSource:
         header += f"MAXVAL 255\nTUPLTYPE {_TUPLES[mode]}\nENDHDR\n"
         return av.Packet(header.encode() + picture.tobytes())
 
-    def _has_spare_bytes(self) -> bool:
+    def _has_trailing_bytes(self) -> bool:
         """Only decoding shows where JPEG XL's code ends."""
         with suppress(*_BROKEN):
             return _decode_jxl(self._data.rstrip(b"\0")[:-JXL_SLACK]).size > 0
@@ -167,11 +162,11 @@ class ImageSource:
 
     @cached_property
     def _data(self) -> bytes:
-        return read_at(self._outline.file, 0, size_of(self._outline.file))
+        return read_at(self._layout.file, 0, size_of(self._layout.file))
 
     @cached_property
     def _pages(self) -> list[Directory]:
-        tiff = Tiff(self._outline.file)
+        tiff = Tiff(self._layout.file)
         return list(tiff.chain(tiff.start).values())
 
 

@@ -1,4 +1,4 @@
-"""Refusing a video that is past a limit, with the name of the setting."""
+"""Refuses a file that is past a limit, with an error that names the setting."""
 
 import math
 import re
@@ -8,14 +8,14 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard.values import clock_time
 from reelguard_worker.media.sources.structure.ranges import size_without_zeros
-from reelguard_worker.media.sources.structure.regions import Outline
+from reelguard_worker.media.sources.structure.regions import ImageLayout
 
 MAX_PAGES = 10_000
-# Files within a file. More send it to review.
+# A file with more embedded files than this is sent to review.
 MAX_EMBEDDED = 32
 MAX_CANVAS_PIXELS = 4096 * 4096
 # A few bytes can cost an image's whole canvas, so its CPU time is estimated before it is decoded.
-# It may take these seconds, or these for each megabyte if that is more.
+# It may take the first number of seconds, or the second for each megabyte if that is more.
 FREE_SECONDS, SECONDS_PER_MEGABYTE = 8, 9
 # Measured, in nanoseconds. A frame is decoded, and one in each second is examined.
 FRAME_NS, EXAMINED_NS, EXAMINED_PIXEL_NS, SCAN_PIXEL_NS = 130_000, 10_000_000, 10, 0.25
@@ -24,7 +24,7 @@ OTHER_PIXEL_NS, OVER_1080P_PIXEL_NS = 2, 5
 # Larger frames are reduced before they are examined.
 MAX_FRAME_PIXELS = 2048 * 2048
 # An index takes 4 bytes or more for a frame, unless all frames are said to be of one size.
-FREE_SAMPLES, MAX_SAMPLES = 50_000, 30_000_000
+FREE_INDEX_ENTRIES, MAX_INDEX_ENTRIES = 50_000, 30_000_000
 
 
 def require_duration(seconds: float, settings: Settings) -> None:
@@ -47,7 +47,7 @@ def require_pixels(width: int, height: int, settings: Settings) -> None:
 
 
 def max_total_pixels(settings: Settings) -> int:
-    """For the pictures that are decoded side by side."""
+    """The limit for all the pictures that are decoded at the same time."""
     return 2 * settings.max_pixels
 
 
@@ -62,42 +62,42 @@ def require_total_pixels(sizes: Sequence[tuple[int, int]], settings: Settings) -
         )
 
 
-def require_frames(outline: Outline, settings: Settings) -> None:
-    """Of an image, before any is decoded."""
-    require_duration(outline.seconds, settings)
-    for size in set(outline.sizes):
+def require_frames(layout: ImageLayout, settings: Settings) -> None:
+    """Refuse an image whose frames would cost too much, before any is decoded."""
+    require_duration(layout.seconds, settings)
+    for size in set(layout.sizes):
         require_pixels(*size, settings)
-    cost = outline.scans * min(outline.scan_pixels, settings.max_pixels) * SCAN_PIXEL_NS
-    _require_time(outline, cost, f"{outline.scans:,} scans")
-    if len(outline.sizes) < 2:
+    cost = layout.scans * min(layout.scan_pixels, settings.max_pixels) * SCAN_PIXEL_NS
+    _require_time(layout, cost, f"{layout.scans:,} scans")
+    if len(layout.sizes) < 2:
         return
-    width, height = outline.sizes[0]
-    if outline.format != "tiff" and width * height > MAX_CANVAS_PIXELS:
+    width, height = layout.sizes[0]
+    if layout.format != "tiff" and width * height > MAX_CANVAS_PIXELS:
         raise UnreadableError(
             "too_many_pixels",
             f"The animation is {width}x{height}, over the limit of {MAX_CANVAS_PIXELS:,} pixels "
             "for an animated image.",
         )
-    frames = [math.prod(size) for size in outline.sizes]
-    cost = sum(FRAME_NS + pixels * _pixel_ns(outline.format, pixels) for pixels in frames)
+    frames = [math.prod(size) for size in layout.sizes]
+    cost = sum(FRAME_NS + pixels * _pixel_ns(layout.format, pixels) for pixels in frames)
     examined = EXAMINED_NS + EXAMINED_PIXEL_NS * min(sum(frames) / len(frames), MAX_FRAME_PIXELS)
-    cost += examined * min(len(frames), outline.seconds)
-    _require_time(outline, cost, f"{len(frames):,} frames")
+    cost += examined * min(len(frames), layout.seconds)
+    _require_time(layout, cost, f"{len(frames):,} frames")
 
 
 def _pixel_ns(format: str, pixels: int) -> float:
     return _PIXEL_NS.get(format, OVER_1080P_PIXEL_NS if pixels > 1920 * 1080 else OTHER_PIXEL_NS)
 
 
-def _require_time(outline: Outline, nanoseconds: float, what: str) -> None:
+def _require_time(layout: ImageLayout, nanoseconds: float, what: str) -> None:
     if (seconds := nanoseconds / 1e9) <= FREE_SECONDS:
         return
-    most = max(FREE_SECONDS, SECONDS_PER_MEGABYTE * size_without_zeros(outline.file) / 1e6)
-    if seconds > most:
+    limit = max(FREE_SECONDS, SECONDS_PER_MEGABYTE * size_without_zeros(layout.file) / 1e6)
+    if seconds > limit:
         raise UnreadableError(
             "too_many_frames",
             f"The image's {what} would take about {seconds:,.1f} s of CPU time, over the limit "
-            f"of {most:,.1f} s for a file of its size.",
+            f"of {limit:,.1f} s for a file of its size.",
         )
 
 
@@ -107,12 +107,12 @@ def require_pages(count: int) -> None:
         raise UnreadableError("too_many_frames", message)
 
 
-def require_samples(count: int, file_size: int) -> None:
+def require_index_entries(count: int, file_size: int) -> None:
     """FFmpeg builds its index from what the tables claim, before it reads any of it."""
-    if count > (most := min(FREE_SAMPLES + file_size // 4, MAX_SAMPLES)):
+    if count > (limit := min(FREE_INDEX_ENTRIES + file_size // 4, MAX_INDEX_ENTRIES)):
         raise UnreadableError(
             "too_many_frames",
-            f"The file's index lists {count:,} frames, over the limit of {most:,} for its size.",
+            f"The file's index lists {count:,} frames, over the limit of {limit:,} for its size.",
         )
 
 

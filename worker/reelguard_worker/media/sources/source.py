@@ -1,6 +1,6 @@
 """Where packets come from: a container that FFmpeg reads, or an image that Pillow does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import av
@@ -8,44 +8,39 @@ import av
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
 from reelguard_worker.media.sources.structure.regions import Part
 
+Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
+
 
 class Source(Protocol):
-    @property
-    def name(self) -> str:
-        """Of the container's format."""
+    name: str
+    """The name of the container's format."""
+    tracks: list[Track]
+    """The track that a player would show comes first."""
+    sounds: list[SoundTrack]
+    pixels: int
+    """The pixels in one frame of each track, or in every frame of an image."""
 
     @property
     def still(self) -> bool:
         """Whether it is a picture, with no duration. Known once it has been read."""
 
     @property
-    def tracks(self) -> Sequence[Track]:
-        """The one that a player would show comes first."""
-
-    @property
-    def sounds(self) -> Sequence[SoundTrack]: ...
-
-    @property
     def progress(self) -> float: ...
 
     @property
     def cut_short(self) -> bool:
-        """For a file of sound alone, which has no track to put `losses` on."""
-
-    @property
-    def pixels(self) -> int:
-        """Of one frame of each track, or of every frame of an image."""
+        """Whether the file is truncated. For a file of sound alone, which has no `losses`."""
 
     @property
     def held_until(self) -> float:
         """When a whole file says that its last frame ends, or 0. Known once it has been read."""
 
-    def packets(self) -> Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]: ...
+    def packets(self) -> Packets: ...
 
     def losses(self, track: Track) -> Iterator[Loss]:
         """What the container shows to be missing, once it has been read."""
 
     def parts(self) -> Iterator[Part]:
-        """What its tracks left over, once it has been read."""
+        """The parts of the file that its tracks don't cover, once it has been read."""
 
     def close(self) -> None: ...

@@ -1,36 +1,40 @@
-"""Follows ITU-T H.264, section 7.3, as far as a slice's references."""
+"""Parses H.264 headers (ITU-T H.264, section 7.3) as far as a slice's references."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reelguard_worker.media.packets.references.bits import Bits, UnusualError
-from reelguard_worker.media.packets.references.slices import Slice, counted_units
+from reelguard_worker.media.packets.references.syntax import (
+    BitReader,
+    Slice,
+    UnsupportedHeaderError,
+    counted_units,
+)
 
 P_SLICE, I_SLICE = 0, 2
-IDR, SEQUENCE, PICTURE = 5, 7, 8
-_PLAIN_PROFILES = (66, 77, 88)
+NAL_IDR, NAL_SPS, NAL_PPS = 5, 7, 8
+_PROFILES_WITHOUT_CHROMA_FORMAT = (66, 77, 88)
 
 
 @dataclass(frozen=True)
-class _Sequence:
+class SPS:
     chroma: bool
-    number_bits: int
-    order_bits: int
-    most_references: int
+    frame_num_bits: int
+    poc_bits: int
+    max_num_ref_frames: int
 
 
 @dataclass(frozen=True)
-class _Picture:
-    sequence: int
-    field_order: int
+class PPS:
+    sps_id: int
+    bottom_field_poc: int
     references: int
-    weighted: int
+    weighted_pred: int
 
 
 class H264Headers:
     def __init__(self) -> None:
-        self._sequences: dict[int, _Sequence] = {}
-        self._pictures: dict[int, _Picture] = {}
+        self._sps: dict[int, SPS] = {}
+        self._pps: dict[int, PPS] = {}
 
     @staticmethod
     def units_of(record: bytes) -> Iterator[bytes]:
@@ -42,88 +46,88 @@ class H264Headers:
                 yield unit
 
     def read(self, unit: bytes) -> Slice | None:
-        kind, bits = unit[0] & 0x1F, Bits(unit[1:])
-        if kind == SEQUENCE:
-            self._read_sequence(bits)
-        elif kind == PICTURE:
-            self._read_picture(bits)
-        elif 1 <= kind <= IDR:
-            if kind not in (1, IDR) or not unit[0] & 0x60:
-                raise UnusualError
-            return self._read_slice(bits, kind == IDR)
+        kind, bits = unit[0] & 0x1F, BitReader(unit[1:])
+        if kind == NAL_SPS:
+            self._read_sps(bits)
+        elif kind == NAL_PPS:
+            self._read_pps(bits)
+        elif 1 <= kind <= NAL_IDR:
+            if kind not in (1, NAL_IDR) or not unit[0] & 0x60:
+                raise UnsupportedHeaderError
+            return self._read_slice(bits, kind == NAL_IDR)
         return None
 
-    def _read_sequence(self, bits: Bits) -> None:
-        profile, chroma = bits.take(24) >> 16, 1
-        self._sequences.pop(name := bits.number(31), None)
-        if profile not in _PLAIN_PROFILES:
-            chroma = bits.number(2)
-            bits.skip_numbers(2)
-            bits.take()
+    def _read_sps(self, bits: BitReader) -> None:
+        profile, chroma = bits.read(24) >> 16, 1
+        self._sps.pop(set_id := bits.read_ue(31), None)
+        if profile not in _PROFILES_WITHOUT_CHROMA_FORMAT:
+            chroma = bits.read_ue(2)
+            bits.skip_ue(2)
+            bits.read()
             bits.expect(0)  # scaling matrices
-        number_bits = bits.number(12) + 4
-        bits.number(0)  # the type of picture order count
-        order_bits, most_references = bits.number(12) + 4, bits.number()
-        bits.take()
-        bits.skip_numbers(2)
+        frame_num_bits = bits.read_ue(12) + 4
+        bits.read_ue(0)  # the type of picture order count
+        poc_bits, max_num_ref_frames = bits.read_ue(12) + 4, bits.read_ue()
+        bits.read()
+        bits.skip_ue(2)
         bits.expect(1)  # no fields
-        self._sequences[name] = _Sequence(chroma > 0, number_bits, order_bits, most_references)
+        self._sps[set_id] = SPS(chroma > 0, frame_num_bits, poc_bits, max_num_ref_frames)
 
-    def _read_picture(self, bits: Bits) -> None:
-        self._pictures.pop(name := bits.number(255), None)
-        sequence, field_order = bits.number(), bits.take(2) & 1
-        bits.number(0)  # slice groups
-        references, _, weighted = bits.number(31) + 1, bits.number(), bits.take(3) >> 2
-        bits.skip_numbers(3)
-        bits.take(2)
+    def _read_pps(self, bits: BitReader) -> None:
+        self._pps.pop(set_id := bits.read_ue(255), None)
+        sps, bottom_field_poc = bits.read_ue(), bits.read(2) & 1
+        bits.read_ue(0)  # slice groups
+        references, _, weighted_pred = bits.read_ue(31) + 1, bits.read_ue(), bits.read(3) >> 2
+        bits.skip_ue(3)
+        bits.read(2)
         bits.expect(0)  # redundant pictures
-        self._pictures[name] = _Picture(sequence, field_order, references, weighted)
+        self._pps[set_id] = PPS(sps, bottom_field_poc, references, weighted_pred)
 
-    def _read_slice(self, bits: Bits, idr: bool) -> Slice:
-        _, kind, picture = bits.number(), bits.number() % 5, self._pictures.get(bits.number())
-        sequence = self._sequences.get(picture.sequence) if picture else None
-        if picture is None or sequence is None or kind not in (P_SLICE, I_SLICE):
-            raise UnusualError
-        number, wrap = bits.take(sequence.number_bits), 1 << sequence.number_bits
-        bits.skip_numbers(idr)
-        bits.take(sequence.order_bits)
-        bits.skip_numbers(picture.field_order)
-        back: list[int] = []
+    def _read_slice(self, bits: BitReader, idr: bool) -> Slice:
+        _, kind, pps = bits.read_ue(), bits.read_ue() % 5, self._pps.get(bits.read_ue())
+        sps = self._sps.get(pps.sps_id) if pps else None
+        if pps is None or sps is None or kind not in (P_SLICE, I_SLICE):
+            raise UnsupportedHeaderError
+        number, wrap = bits.read(sps.frame_num_bits), 1 << sps.frame_num_bits
+        bits.skip_ue(idr)
+        bits.read(sps.poc_bits)
+        bits.skip_ue(pps.bottom_field_poc)
+        distances: list[int] = []
         if kind == P_SLICE:
-            count = bits.number(31) + 1 if bits.take() else picture.references
-            back = _listed(bits, wrap) or [1]
+            count = bits.read_ue(31) + 1 if bits.read() else pps.references
+            distances = _read_list_modification(bits, wrap) or [1]
             # Skipped frames still take their places in the buffer, and push older ones out.
-            if len(back) < count or max(back) > sequence.most_references:
-                raise UnusualError
-            if picture.weighted:
-                _skip_weights(bits, count, sequence.chroma)
+            if len(distances) < count or max(distances) > sps.max_num_ref_frames:
+                raise UnsupportedHeaderError
+            if pps.weighted_pred:
+                _skip_pred_weight_table(bits, count, sps.chroma)
         _require_short_term(bits, idr)
-        return Slice(number, wrap, tuple(back))
+        return Slice(number, wrap, tuple(distances))
 
 
-def _listed(bits: Bits, wrap: int) -> list[int]:
-    back: list[int] = []
-    if bits.take():
-        while (step := bits.number(3)) != 3:
+def _read_list_modification(bits: BitReader, wrap: int) -> list[int]:
+    distances: list[int] = []
+    if bits.read():
+        while (step := bits.read_ue(3)) != 3:
             if step == 2:
-                raise UnusualError
-            change = (bits.number() + 1) * (-1 if step else 1)
-            back.append((back[-1] + change if back else change) % wrap)
-    return back
+                raise UnsupportedHeaderError
+            change = (bits.read_ue() + 1) * (-1 if step else 1)
+            distances.append((distances[-1] + change if distances else change) % wrap)
+    return distances
 
 
-def _skip_weights(bits: Bits, count: int, chroma: bool) -> None:
-    bits.skip_numbers(1 + chroma)
+def _skip_pred_weight_table(bits: BitReader, count: int, chroma: bool) -> None:
+    bits.skip_ue(1 + chroma)
     for _ in range(count):
-        bits.skip_numbers(2 * bits.take())
-        bits.skip_numbers(4 * bits.take(chroma))
+        bits.skip_ue(2 * bits.read())
+        bits.skip_ue(4 * bits.read(chroma))
 
 
-def _require_short_term(bits: Bits, idr: bool) -> None:
-    """A frame kept for the long term would leave the list that `back` counts along."""
-    marks = bits.take()
+def _require_short_term(bits: BitReader, idr: bool) -> None:
+    """Refuse long-term references, which would change the list that `distances` is counted in."""
+    marks = bits.read()
     if idr:
         bits.expect(0)
     elif marks:
-        while bits.number(1):
-            bits.number()
+        while bits.read_ue(1):
+            bits.read_ue()

@@ -3,21 +3,27 @@
 import struct
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import Piece, joined, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import Outline, Region, left_over
+from reelguard_worker.media.sources.structure.ranges import (
+    Piece,
+    joined,
+    read_at,
+    read_padded,
+    size_of,
+)
+from reelguard_worker.media.sources.structure.regions import ImageLayout, Region, left_over
 
 # FFmpeg tells frames apart by this block, which is optional. Browsers then wait 0.1 s.
 _CONTROL = b"!\xf9\4\0\x0a\0\0\0"
 _METADATA = (b"XMP Data", b"ICCRGBG1", b"C2PA_GIF", b"MGK8BIM0", b"MGKIPTC0")
 
 
-def outline_gif(file: BinaryIO) -> Outline:
-    size, head = size_of(file), read_at(file, 0, 13).ljust(13, b"\0")
+def parse_gif(file: BinaryIO) -> ImageLayout:
+    size, head = size_of(file), read_padded(file, 0, 13)
     width, height = struct.unpack_from("<HH", head, 6)
     position = 13 + _palette(head[10])
     regions, pieces, copied = [Region(0, position)], list[Piece](), 10
     frames, hundredths, delay, last = 0, 0, -1, position
-    while (block := read_at(file, position, 11).ljust(11, b"\0"))[0] in b",!":
+    while (block := read_padded(file, position, 11))[0] in b",!":
         if block[:1] == b",":
             left, top, across, down, flags = struct.unpack_from("<4HB", block, 1)
             # FFmpeg crops a frame to the canvas, and some viewers enlarge the canvas instead.
@@ -40,14 +46,14 @@ def outline_gif(file: BinaryIO) -> Outline:
     whole = block[:1] == b";"
     pieces += [(file, copied, last), b";"] if whole else [(file, copied, size)]
     regions.append(Region(position, position + whole))
-    parts = left_over(file, [(0, size)], regions)
+    parts = left_over(file, regions)
     shown = joined([b"GIF89a" + canvas, *pieces])
-    return Outline("gif", shown, parts, [(width, height)] * frames, hundredths / 100)
+    return ImageLayout("gif", shown, parts, [(width, height)] * frames, hundredths / 100)
 
 
 def reaches_trailer(file: BinaryIO) -> bool:
     position = 13 + _palette(int.from_bytes(read_at(file, 10, 1)))
-    while (block := read_at(file, position, 10).ljust(10, b"\0"))[0] in b",!":
+    while (block := read_padded(file, position, 10))[0] in b",!":
         header = 11 + _palette(block[9]) if block[:1] == b"," else 2
         position = _after_data(file, position + header)
     return block[:1] == b";"

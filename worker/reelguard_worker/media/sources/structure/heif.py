@@ -8,9 +8,9 @@ from io import BytesIO
 from itertools import chain
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.mp4 import Box, boxes, mp4_regions
-from reelguard_worker.media.sources.structure.ranges import patched, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import Outline, Part, Region, left_over
+from reelguard_worker.media.sources.structure.mp4 import Box, boxes, boxes_by_kind, mp4_regions
+from reelguard_worker.media.sources.structure.ranges import patched, read_at
+from reelguard_worker.media.sources.structure.regions import ImageLayout, Part, Region, left_over
 
 MAX_ITEMS = 2**16
 _CODED, _DERIVED = (b"hvc1", b"av01"), (b"grid", b"iden", b"iovl")
@@ -27,12 +27,12 @@ class _Items:
     """Changes to the file after which a decoder takes any item for a picture of its own."""
 
 
-def outline_heif(file: BinaryIO) -> Outline:
-    size, pictures, regions = size_of(file), [], list(mp4_regions(file))
+def parse_heif(file: BinaryIO) -> ImageLayout:
+    pictures, regions = [], list(mp4_regions(file))
     # What a broken table would have listed is then left over.
     with suppress(KeyError, struct.error):
-        meta = {box.kind: box for box in boxes(file, Box(b"", 0, size))}[b"meta"]
-        tables = {box.kind: box for box in boxes(file, meta._replace(start=meta.start + 4))}
+        meta = boxes_by_kind(file)[b"meta"]
+        tables = boxes_by_kind(file, meta._replace(start=meta.start + 4))
         items = _read_items(file, tables)
         at, width = tables[b"pitm"].start + 4, 4 if _version(file, tables[b"pitm"]) else 2
         shown = {int.from_bytes(read_at(file, at, width)), *items.tiles}
@@ -45,7 +45,7 @@ def outline_heif(file: BinaryIO) -> Outline:
         for item, start, end in _extents(file, tables[b"iloc"]):
             if (kind := items.kinds.get(item, b"")) in (*_CODED, *_METADATA):
                 regions.append(Region(start, end, kind in _METADATA))
-    return Outline("heif", file, chain(pictures, left_over(file, [(0, size)], sorted(regions))))
+    return ImageLayout("heif", file, chain(pictures, left_over(file, sorted(regions))))
 
 
 def _read_items(file: BinaryIO, tables: dict[bytes, Box]) -> _Items:

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import BLOCK, joined, read_at, size_of, window
+from reelguard_worker.media.sources.structure.ranges import (
+    BLOCK,
+    byte_range,
+    joined,
+    read_at,
+    size_of,
+)
 from reelguard_worker.media.sources.structure.regions import (
+    MAX_STILLS,
     MIN_PART,
-    Outline,
+    ImageLayout,
     Part,
     Region,
     left_over,
 )
 
-# A phone's JPEG may be followed by a gain map and depth maps. More of one size are Motion JPEG.
-MAX_STILLS = 4
 MAX_SEGMENTS = 2048
 START_OF_IMAGE, END_OF_IMAGE, START_OF_SCAN, COMMENT = 0xD8, 0xD9, 0xDA, 0xFE
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xF8)
@@ -41,31 +46,34 @@ class _Picture:
 
 
 def is_whole_jpeg(file: BinaryIO) -> bool:
-    return _walk(file, 0).whole
+    return _read_picture(file, 0).whole
 
 
-def outline_jpeg(file: BinaryIO) -> Outline:
-    pictures = [first := _walk(file, 0)]
-    while pictures[-1].whole and (following := _walk(file, pictures[-1].end)).size == first.size:
+def parse_jpeg(file: BinaryIO) -> ImageLayout:
+    pictures = [first := _read_picture(file, 0)]
+    while (
+        pictures[-1].whole
+        and (following := _read_picture(file, pictures[-1].end)).size == first.size
+    ):
         pictures.append(following)
     if len(pictures) <= MAX_STILLS:
         pictures = [first]
     size, last = size_of(file), pictures[-1]
     camera = bool(_MAKE.search(read_at(file, 0, BLOCK)))
     from_maker = camera or read_at(file, size - 4, 4) == b"SEFT"
-    trailer = left_over(file, [(0, size)], [Region(0, last.end)])
+    trailer = left_over(file, [Region(0, last.end)])
     parts = chain(
         (part for picture in pictures for part in _extras(file, picture, camera)),
         (replace(part, metadata=from_maker and last.whole) for part in trailer),
     )
     # The decoder can show what follows damage.
-    shown = window(file, 0, last.end if last.whole else size)
+    shown = byte_range(file, 0, last.end if last.whole else size)
     scans, pixels = _count_scans(shown)
-    return Outline("jpeg_pipe", shown, parts, scans=scans, scan_pixels=pixels)
+    return ImageLayout("jpeg_pipe", shown, parts, scans=scans, scan_pixels=pixels)
 
 
 def _count_scans(file: BinaryIO) -> tuple[int, int]:
-    """And the pixels of the largest frame. By search, since the decoder carries on past damage."""
+    """Count scans and the largest frame's pixels, by search, as the decoder skips over damage."""
     scans = pixels = 0
     for position in range(0, size_of(file), BLOCK):
         for height, width in _HEADERS.findall(read_at(file, position, BLOCK + 9)):
@@ -74,7 +82,7 @@ def _count_scans(file: BinaryIO) -> tuple[int, int]:
     return scans, pixels
 
 
-def _walk(file: BinaryIO, start: int) -> _Picture:
+def _read_picture(file: BinaryIO, start: int) -> _Picture:
     picture, scanned = _Picture(start), False
     if read_at(file, start, 3) != b"\xff\xd8\xff":
         return picture
@@ -112,7 +120,7 @@ def _next_marker(file: BinaryIO, position: int) -> int:
 
 
 def _extras(file: BinaryIO, picture: _Picture, camera: bool) -> Iterator[Part]:
-    """What is too large for one segment runs on in the next of its kind."""
+    """Yield the extra segments. Consecutive ones of a kind are joined, as large data spans them."""
     for _, run in groupby(picture.extras, lambda extra: extra[0]):
         pieces = [(file, start, end) for _, start, end in run]
         if (size := size_of(data := joined(pieces))) >= MIN_PART:

@@ -4,14 +4,19 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from reelguard_worker.media.sources.structure.mp4 import Box, boxes
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of, window
-from reelguard_worker.media.sources.structure.regions import Outline, Region, left_over, unreadable
+from reelguard_worker.media.sources.structure.ranges import byte_range, read_at, size_of
+from reelguard_worker.media.sources.structure.regions import (
+    ImageLayout,
+    Region,
+    left_over,
+    unreadable,
+)
 
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 _METADATA = (b"Exif", b"xml ", b"jumb", b"brob", b"jbrd", b"jhgm")
 
 
-def outline_jxl(file: BinaryIO) -> Outline:
+def parse_jxl(file: BinaryIO) -> ImageLayout:
     whole = Box(b"jxlc", 0, size_of(file))
     found = [whole] if read_at(file, 0, 2) == b"\xff\x0a" else list(boxes(file, whole))
     code = [box for box in found if box.kind in (b"jxlc", b"jxlp")]
@@ -30,14 +35,14 @@ def outline_jxl(file: BinaryIO) -> Outline:
         for b in found
         if b.kind in (b"jxlc", b"jxlp", *_METADATA)
     ]
-    parts = list(left_over(file, [(2, whole.end)], regions))
+    parts = list(left_over(file, regions, [(2, whole.end)]))
     if not take(1) and take(1):
         take(3)
         if take(1):
             _size(take)
         if take(2):
             parts.insert(0, unreadable("the animation or preview of a JPEG XL"))
-    return Outline("jpegxl", window(file, 0, code[-1].end if code else 0), parts, [size])
+    return ImageLayout("jpegxl", byte_range(file, 0, code[-1].end if code else 0), parts, [size])
 
 
 def _size(take: Callable[[int], int]) -> tuple[int, int]:

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of, window
+from reelguard_worker.media.sources.structure.ranges import (
+    byte_range,
+    read_at,
+    read_padded,
+    size_of,
+)
 from reelguard_worker.media.sources.structure.regions import Region
 
 SEGMENT, CLUSTER, TRACKS, FILE_DATA = 0x18538067, 0x1F43B675, 0x1654AE6B, 0x465C
@@ -37,7 +42,7 @@ def matroska_regions(file: BinaryIO) -> Iterator[Region]:
         if kind in (*_KNOWN, *_METADATA):
             yield Region(header, end or start, kind in _METADATA)
         elif kind == ATTACHED_FILE:
-            media_type = _media_type(window(file, start, end or start))
+            media_type = _media_type(byte_range(file, start, end or start))
         elif kind == FILE_DATA and (font := _font_size(file, start)):
             yield Region(header, min(end or start, start + font))
         elif kind == FILE_DATA:
@@ -47,11 +52,8 @@ def matroska_regions(file: BinaryIO) -> Iterator[Region]:
 def attachment_position(file: BinaryIO, data: bytes) -> int | None:
     """FFmpeg doesn't say where a cover came from."""
     for kind, _, start, end in _elements(file, (SEGMENT, *_ATTACHED)):
-        if (
-            kind == FILE_DATA
-            and end == start + len(data)
-            and read_at(file, start, len(data)) == data
-        ):
+        same_size = kind == FILE_DATA and end == start + len(data)
+        if same_size and read_at(file, start, len(data)) == data:
             return start
     return None
 
@@ -71,15 +73,13 @@ def _elements(file: BinaryIO, entered: tuple[int, ...]) -> Iterator[Element]:
     """In the file's order, with the children of those that are entered or have no size."""
     position, size = 0, size_of(file)
     while position + 2 <= size:
-        head = read_at(file, position, 12).ljust(12, b"\0")
+        head = read_padded(file, position, 12)
         if (id_size := 9 - head[0].bit_length()) > 4 or not head[id_size]:
             return
         length = 9 - head[id_size].bit_length()
         unknown = (1 << 7 * length) - 1
-        kind, count = (
-            int.from_bytes(head[:id_size]),
-            int.from_bytes(head[id_size:][:length]) & unknown,
-        )
+        kind = int.from_bytes(head[:id_size])
+        count = int.from_bytes(head[id_size:][:length]) & unknown
         start = position + id_size + length
         end = None if count == unknown else start + count
         yield Element(kind, position, start, end)
@@ -89,13 +89,13 @@ def _elements(file: BinaryIO, entered: tuple[int, ...]) -> Iterator[Element]:
 def _media_type(attached: BinaryIO) -> str:
     for kind, _, start, end in islice(_elements(attached, ()), 16):
         if kind == MEDIA_TYPE:
-            return read_at(window(attached, start, end), 0, 255).decode("latin-1").lower()
+            return read_at(byte_range(attached, start, end), 0, 255).decode("latin-1").lower()
     return ""
 
 
 def _font_size(file: BinaryIO, start: int) -> int:
-    """To the end of its last table, or 0 if no font starts here."""
-    head = read_at(file, start, 12 + 4 * MAX_FONTS).ljust(12 + 4 * MAX_FONTS, b"\0")
+    """The font's size to the end of its last table, or 0 if no font starts here."""
+    head = read_padded(file, start, 12 + 4 * MAX_FONTS)
     if head[:4] not in _FONTS:
         return 0
     if head[:3] == b"wOF":
@@ -104,6 +104,6 @@ def _font_size(file: BinaryIO, start: int) -> int:
     ends = [0]
     for font in struct.unpack_from(f">{count}I", head, 12) if head[:4] == b"ttcf" else (0,):
         size = 16 * min(int.from_bytes(read_at(file, start + font + 4, 2)), 64)
-        tables = read_at(file, start + font + 12, size).ljust(size, b"\0")
+        tables = read_padded(file, start + font + 12, size)
         ends += map(sum, struct.iter_unpack(">8xII", tables))
     return max(ends)

@@ -1,4 +1,4 @@
-"""What FFmpeg doesn't tell about an MP4 or MOV: its edit lists, its claims, and its boxes."""
+"""Parses what FFmpeg doesn't report of an MP4 or MOV: edit lists, frame counts and boxes."""
 
 import math
 import struct
@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from reelguard.errors import UnreadableError
 from reelguard_worker.media.packets.edits import Edit
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of
+from reelguard_worker.media.sources.structure.ranges import read_at, read_padded, size_of
 from reelguard_worker.media.sources.structure.regions import MIN_PART, Region
 
 MAX_EDITS = 100_000
@@ -36,7 +36,7 @@ class Box(NamedTuple):
 
 
 @dataclass
-class Layout:
+class Mp4Layout:
     movies: int = 0
     fragmented: bool = False
     skips_fragments: bool = False
@@ -46,19 +46,19 @@ class Layout:
     whole: bool = True
     """The boxes fill the file, and all that a segment index lists is there."""
     encrypted: bool = False
-    samples: int = 0
-    """How many its tables claim."""
+    frame_count: int = 0
+    """How many frames its sample tables claim."""
     end: int = 0
-    """Of its last box."""
+    """Where its last box ends."""
     edits: dict[int, list[Edit]] = field(default_factory=dict)
     """By track id."""
 
 
-def read_layout(file: BinaryIO) -> Layout:
+def read_layout(file: BinaryIO) -> Mp4Layout:
     size = size_of(file)
-    layout, box, sequence = Layout(readable=size), Box(b"", 0, 0), None
-    for box in boxes(file, Box(b"", 0, size)):
-        # Every stored frame is examined anyway, so a broken box here only costs what it would tell.
+    layout, box, sequence = Mp4Layout(readable=size), Box(b"", 0, 0), None
+    for box in boxes(file):
+        # Every stored frame is examined anyway, so a broken box can safely be skipped.
         with suppress(KeyError, struct.error, ZeroDivisionError):
             if box.kind in _CONTAINERS:
                 _read_tables(file, box, layout)
@@ -106,7 +106,7 @@ def _is_metadata(file: BinaryIO, box: Box) -> bool:
 
 
 def _nested(file: BinaryIO, parent: Box, depth: int = 0) -> Iterator[Box]:
-    """Every box in the file's order. Of one that holds others, only the header."""
+    """Yield every box in the file's order, but only the header of one that holds others."""
     for box in boxes(file, parent):
         if box.kind in _CONTAINERS and depth < MAX_DEPTH:
             yield box._replace(end=box.start)
@@ -115,26 +115,27 @@ def _nested(file: BinaryIO, parent: Box, depth: int = 0) -> Iterator[Box]:
             yield box
 
 
-def _read_tables(file: BinaryIO, parent: Box, layout: Layout) -> None:
+def _read_tables(file: BinaryIO, parent: Box, layout: Mp4Layout) -> None:
     sound, block = False, 1
     for box in _nested(file, parent):
         if box.kind == b"trak":
             sound, block = False, 1
         elif box.kind in (b"hdlr", b"stsd", b"stts", b"stsz", b"stz2", b"trun"):
-            head = read_at(file, box.start, 16).ljust(16, b"\0")
+            head = read_padded(file, box.start, 16)
             _, second, third, fourth = struct.unpack(">4I", head)
             sound |= box.kind == b"hdlr" and head[8:12] == b"soun"
             layout.encrypted |= box.kind == b"stsd" and head[12:] in _ENCRYPTED
             if box.kind == b"stts":
                 block = SOUND_BLOCK if sound and second == fourth == 1 else 1
             counts = {b"stsz": third // block, b"stz2": third, b"trun": second}
-            layout.samples += counts.get(box.kind, 0)
+            layout.frame_count += counts.get(box.kind, 0)
 
 
-def boxes(file: BinaryIO, parent: Box) -> Iterator[Box]:
+def boxes(file: BinaryIO, parent: Box | None = None) -> Iterator[Box]:
+    parent = parent or Box(b"", 0, size_of(file))
     position = parent.start
     while position + 8 <= parent.end:
-        size, kind, large = struct.unpack(">I4sQ", read_at(file, position, 16).ljust(16, b"\0"))
+        size, kind, large = struct.unpack(">I4sQ", read_padded(file, position, 16))
         header, size = (16, large) if size == 1 else (8, size or parent.end - position)
         if size < header or min(kind) < 32:
             return
@@ -142,9 +143,13 @@ def boxes(file: BinaryIO, parent: Box) -> Iterator[Box]:
         position += size
 
 
+def boxes_by_kind(file: BinaryIO, parent: Box | None = None) -> dict[bytes, Box]:
+    return {box.kind: box for box in boxes(file, parent)}
+
+
 def _child(file: BinaryIO, parent: Box, *path: bytes) -> Box:
     for kind in path:
-        parent = {box.kind: box for box in boxes(file, parent)}[kind]
+        parent = boxes_by_kind(file, parent)[kind]
     return parent
 
 

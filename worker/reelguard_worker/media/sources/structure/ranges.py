@@ -1,4 +1,4 @@
-"""Ranges of files, as a file: with a position of its own, and no name for FFmpeg to go by."""
+"""Presents byte ranges as a file, with its own position and no name for FFmpeg to guess from."""
 
 import errno
 import io
@@ -15,7 +15,7 @@ BLOCK = 2**16
 MAX_POSITION = 2**43
 
 
-class _Window(io.RawIOBase):
+class _JoinedFile(io.RawIOBase):
     def __init__(self, pieces: Sequence[Piece]) -> None:
         sizes = (len(p) if isinstance(p, bytes) else max(0, p[2] - p[1]) for p in pieces)
         self.pieces, self._starts, self._position = pieces, [0, *accumulate(sizes)], 0
@@ -50,10 +50,10 @@ class _Window(io.RawIOBase):
         return target
 
 
-def window(file: BinaryIO, start: int = 0, end: int | None = None) -> BinaryIO:
+def byte_range(file: BinaryIO, start: int = 0, end: int | None = None) -> BinaryIO:
     size = size_of(file)
     end = size if end is None else min(end, size)
-    # Files within files would otherwise be read through a window for each level.
+    # Files within files would otherwise be read through one wrapper for each level.
     pieces: Sequence[Piece] = getattr(file, "pieces", [])
     if len(pieces) == 1 and isinstance(pieces[0], tuple):
         outer, offset, _ = pieces[0]
@@ -62,7 +62,7 @@ def window(file: BinaryIO, start: int = 0, end: int | None = None) -> BinaryIO:
 
 
 def joined(pieces: Sequence[Piece]) -> BinaryIO:
-    return cast(BinaryIO, _Window(pieces))
+    return cast(BinaryIO, _JoinedFile(pieces))
 
 
 def patched(file: BinaryIO, changes: dict[int, bytes]) -> BinaryIO:
@@ -80,7 +80,7 @@ def size_of(file: BinaryIO) -> int:
 
 
 def size_without_zeros(file: BinaryIO) -> int:
-    """Up to its last byte that is not zero."""
+    """The file's size up to its last byte that is not zero."""
     end = size_of(file)
     while end:
         start = max(0, end - BLOCK)
@@ -93,3 +93,7 @@ def size_without_zeros(file: BinaryIO) -> int:
 def read_at(file: BinaryIO, position: int, count: int) -> bytes:
     file.seek(min(max(0, position), MAX_POSITION))
     return file.read(max(0, count))
+
+
+def read_padded(file: BinaryIO, position: int, count: int) -> bytes:
+    return read_at(file, position, count).ljust(count, b"\0")

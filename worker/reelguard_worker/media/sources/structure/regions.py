@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
-from reelguard_worker.media.sources.structure.ranges import window
+from reelguard_worker.media.sources.structure.ranges import byte_range, size_of
 
-# No picture worth seeing fits in fewer bytes.
+# No recognisable picture fits in fewer bytes.
 MIN_PART = 256
+# A photo may be followed by gain and depth maps. More pictures of one size in a row are a video.
+MAX_STILLS = 4
 
 Range = tuple[int, int]
 
@@ -31,7 +33,7 @@ class Part:
     file: BinaryIO
     name: str
     metadata: bool = False
-    """Searched for pictures. Ordinary files have much in it that is neither picture nor padding."""
+    """Metadata is searched for pictures too, but may hold much more unexplained data."""
     picture: bool = False
     """The format says that it is one picture. `file` is then an image that shows it first."""
     media_type: str | None = None
@@ -44,7 +46,7 @@ def unreadable(name: str) -> Part:
 
 
 @dataclass
-class Outline:
+class ImageLayout:
     """An image file, as its headers describe it."""
 
     format: str
@@ -52,18 +54,20 @@ class Outline:
     """What the decoder is given."""
     parts: Iterable[Part] = ()
     sizes: list[tuple[int, int]] = field(default_factory=list)
-    """Of each frame of an animation, or each page."""
+    """The size of each frame of an animation, or of each page."""
     seconds: float = 0
     scans: int = 0
     """A JPEG's decoder goes over the picture once for each."""
     scan_pixels: int = 0
 
 
-def left_over(file: BinaryIO, gaps: Iterable[Range], regions: Iterable[Region]) -> Iterator[Part]:
-    """The parts of the gaps that no region accounts for, and the metadata. Both are in order."""
+def left_over(
+    file: BinaryIO, regions: Iterable[Region], gaps: Iterable[Range] | None = None
+) -> Iterator[Part]:
+    """The metadata, and what no region covers, in the file or only in `gaps`. Both are in order."""
     remaining = iter(regions)
     region: Region | None = Region(0, 0)
-    for start, end in gaps:
+    for start, end in [(0, size_of(file))] if gaps is None else gaps:
         # The file's own signature is not that of a file inside it.
         position = max(start, 1)
         while position < end:
@@ -73,7 +77,7 @@ def left_over(file: BinaryIO, gaps: Iterable[Range], regions: Iterable[Region]) 
             stop = min(end, inside.end if inside else region.start if region else end)
             name = f"{stop - position:,} bytes at offset {position:,}"
             if inside and inside.media_type is not None:
-                yield Part(window(file, position, stop), name, media_type=inside.media_type)
+                yield Part(byte_range(file, position, stop), name, media_type=inside.media_type)
             elif stop - position >= MIN_PART and (inside is None or inside.metadata):
-                yield Part(window(file, position, stop), name, metadata=inside is not None)
+                yield Part(byte_range(file, position, stop), name, metadata=inside is not None)
             position = stop

@@ -5,25 +5,35 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of, window
-from reelguard_worker.media.sources.structure.regions import Outline, Region, left_over, unreadable
+from reelguard_worker.media.sources.structure.ranges import (
+    byte_range,
+    read_at,
+    read_padded,
+    size_of,
+)
+from reelguard_worker.media.sources.structure.regions import (
+    ImageLayout,
+    Region,
+    left_over,
+    unreadable,
+)
 
 _AVI_KNOWN = re.compile(rb"\d\d(wb|tx|sb|pc|ix)|ix\d\d|idx1|indx|avih|str[hfn]|dmlh|vprp")
 _AVI_METADATA = re.compile(rb"strd|_PMX|INFO|ncdt|hydt|exif")
 
 
-def outline_webp(file: BinaryIO) -> Outline:
-    size, head = size_of(file), read_at(file, 0, 30).ljust(30, b"\0")
+def parse_webp(file: BinaryIO) -> ImageLayout:
+    size, head = size_of(file), read_padded(file, 0, 30)
     end = min(size, 8 + _number(head[4:8]))
     animated = head[12:16] == b"VP8X" and bool(head[20] & 2)
-    outline = Outline("webp", window(file, 0, end))
+    layout = ImageLayout("webp", byte_range(file, 0, end))
     regions, further, seen = [], [], set[bytes]()
     position = 12
     while position + 8 <= end and (header := read_at(file, position, 24))[:1].isalpha():
         kind, stop = header[:4], position + 8 + _padded(_number(header[4:8]))
         if kind == b"ANMF" and animated:
-            outline.sizes.append((_number(head[24:27]) + 1, _number(head[27:30]) + 1))
-            outline.seconds += (delay if (delay := _number(header[20:23])) > 10 else 100) / 1000
+            layout.sizes.append((_number(head[24:27]) + 1, _number(head[27:30]) + 1))
+            layout.seconds += (delay if (delay := _number(header[20:23])) > 10 else 100) / 1000
             stop, seen = position + 24, set()
         elif kind[:3] in (b"VP8", b"ALP") and kind != b"VP8X":
             if kind[:3] in seen:
@@ -33,12 +43,12 @@ def outline_webp(file: BinaryIO) -> Outline:
         elif kind in (b"ICCP", b"EXIF", b"XMP ", b"C2PA", b"PSAI"):
             regions.append(Region(position, min(stop, end), metadata=True))
         position = stop
-    outline.parts = [*further[:1], *left_over(file, [(0, size)], regions)]
-    return outline
+    layout.parts = [*further[:1], *left_over(file, regions)]
+    return layout
 
 
-def outline_bmp(file: BinaryIO) -> Outline:
-    head = read_at(file, 0, 34).ljust(34, b"\0")
+def parse_bmp(file: BinaryIO) -> ImageLayout:
+    head = read_padded(file, 0, 34)
     stated, start, header = struct.unpack_from("<I4xII", head, 2)
     fields = struct.unpack_from("<HH2xH" if header == 12 else "<ii2xH", head, 18)
     width, height, bits = map(abs, fields)
@@ -46,7 +56,7 @@ def outline_bmp(file: BinaryIO) -> Outline:
     end = stated if compressed else start + (width * bits + 31) // 32 * 4 * height
     palette_end = 14 + min(header, 124) + (4 << bits if bits <= 8 else 0)
     regions = [Region(0, palette_end), Region(start, end)]
-    return Outline("bmp_pipe", window(file, 0, end), left_over(file, [(0, size_of(file))], regions))
+    return ImageLayout("bmp_pipe", byte_range(file, 0, end), left_over(file, regions))
 
 
 def avi_regions(file: BinaryIO) -> Iterator[Region]:

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import BinaryIO
 
 from reelguard_worker.media.sources.limits import require_pages
-from reelguard_worker.media.sources.structure.ranges import patched, read_at, size_of
+from reelguard_worker.media.sources.structure.ranges import patched, read_at, read_padded, size_of
 from reelguard_worker.media.sources.structure.regions import (
     MIN_PART,
-    Outline,
+    ImageLayout,
     Part,
     Region,
     left_over,
@@ -39,7 +39,7 @@ class Directory:
 
 class Tiff:
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._size, head = file, size_of(file), read_at(file, 0, 16).ljust(16, b"\0")
+        self._file, self._size, head = file, size_of(file), read_padded(file, 0, 16)
         self._order, big = "<" if head[:2] == b"II" else ">", b"+" in head[2:4]
         self._offset = struct.Struct(self._order + ("Q" if big else "I"))
         self._count = struct.Struct(self._order + ("Q" if big else "H"))
@@ -50,7 +50,7 @@ class Tiff:
         self._unread = 2 * self._size
 
     def chain(self, position: int) -> dict[int, Directory]:
-        """By position. No directory is returned twice."""
+        """The linked directories from here on, by position. None is returned twice."""
         found = {}
         while 0 < position < self._size and position not in self._seen:
             self._seen.add(position)
@@ -89,12 +89,12 @@ class Tiff:
 
 
 def has_tiff_picture(file: BinaryIO) -> bool:
-    """EXIF and makers' notes are TIFFs too, with none."""
+    """EXIF data and makers' notes are TIFF structures too, but have no picture."""
     first = (tiff := Tiff(file)).directory(tiff.start)
     return first.has_picture and all(data.end <= size_of(file) for data in _data(first))
 
 
-def outline_tiff(file: BinaryIO) -> Outline:
+def parse_tiff(file: BinaryIO) -> ImageLayout:
     tiff = Tiff(file)
     pages = list(tiff.chain(tiff.start).values())
     require_pages(len(pages))
@@ -109,9 +109,9 @@ def outline_tiff(file: BinaryIO) -> Outline:
                 if found.has_picture:
                     name = f"a sub-image of {found.first(WIDTH)}x{found.first(HEIGHT)}"
                     pictures.append(Part(tiff.starting_at(at), name, picture=True))
-    parts = chain(pictures, left_over(file, [(0, size_of(file))], sorted(regions)))
+    parts = chain(pictures, left_over(file, sorted(regions)))
     sizes = [(page.first(WIDTH), page.first(HEIGHT)) for page in pages]
-    return Outline("tiff", file, parts, sizes, seconds=len(pages) - 1)
+    return ImageLayout("tiff", file, parts, sizes, seconds=len(pages) - 1)
 
 
 def _data(directory: Directory) -> list[Region]:
