@@ -1,4 +1,4 @@
-"""What Reelguard's time is measured against, besides its peers: less and less of itself."""
+"""Two lower bounds on Reelguard's time: scoring only the regular frames, and only decoding them."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,13 +14,11 @@ from reelguard_worker.media.decoding.decoder import Decoder, copy_context
 
 
 @contextmanager
-def promise_only():
-    """With no extra looks, windows, disguises undone or second looks."""
+def regular_frames_only():
+    """Only the regular frames: no extra frames, windows, undone disguises or rechecks."""
     changes = {
         "reelguard_worker.media.sampling.planning._around_large_packets": lambda frames: (),
-        "reelguard_worker.media.decoding.shots.ShotDetector.add_extra_frames": lambda shots, selection: (
-            selection
-        ),
+        "reelguard_worker.media.decoding.shots.ShotDetector.add_extra_frames": lambda _, each: each,
         "reelguard_worker.detectors.frames.scoring.find_windows": lambda *_: [],
         "reelguard_worker.detectors.frames.scoring.find_tiles": lambda *_: [],
         "reelguard_worker.detectors.frames.scoring.find_rectangles": lambda pixels: [],
@@ -35,7 +33,7 @@ def promise_only():
 
 
 def floor_of(run, threads):
-    """A function that only decodes what `run` has to for the promise, from packets in memory."""
+    """A function that only decodes what `run` needs for its regular frames, from memory."""
     feeds, feed, begin = [], Decoder.feed, Decoder.__init__
     options = {}
 
@@ -48,7 +46,7 @@ def floor_of(run, threads):
             feeds.append((*options[decoder], [(f.packet, f in wanted) for f in coded_frames]))
         return feed(decoder, coded_frames, wanted)
 
-    with promise_only(), patch.multiple(Decoder, feed=noting, __init__=noting_options):
+    with regular_frames_only(), patch.multiple(Decoder, feed=noting, __init__=noting_options):
         run()
     return lambda: _decode(feeds, threads)
 

@@ -5,7 +5,7 @@ import time
 from functools import partial
 from unittest.mock import patch
 
-from benchmarks.floor import floor_of, promise_only
+from benchmarks.floor import floor_of, regular_frames_only
 from benchmarks.peers import ffmpeg_pipe, nudenet, opencv_loop
 from benchmarks.timing import heading, medians, reelguard_with, row
 from reelguard.chunks import TickView
@@ -19,7 +19,12 @@ def against_peers(videos, runs):
     ours, exact = reelguard_with(settings), reelguard_with(load_settings(precision="f32"))
     heading(
         *("video", "OpenCV loop", "ffmpeg pipe", "Reelguard", "against the faster peer"),
-        *("without bf16", "against the promise alone", "against the floor", "core-seconds an hour"),
+        *(
+            "without bf16",
+            "against regular frames alone",
+            "against the floor",
+            "core-seconds an hour",
+        ),
     )
     for path in videos:
         # These also compile the network for this shape of picture.
@@ -31,13 +36,13 @@ def against_peers(videos, runs):
             "pipe": partial(ffmpeg_pipe, theirs, path),
             "ours": partial(ours, path),
             "f32": partial(exact, path),
-            "promise": promise_only()(partial(ours, path)),
+            "regular": regular_frames_only()(partial(ours, path)),
             "floor": floor_of(partial(ours, path), settings.threads),
         }
         took = medians(contenders, runs)
         peer = min(took["loop"], took["pipe"])
         ratios = [peer / took["ours"], peer / took["f32"]]
-        ratios += [took["ours"] / took["promise"], took["ours"] / took["floor"]]
+        ratios += [took["ours"] / took["regular"], took["ours"] / took["floor"]]
         table.append(ratios)
         seconds = (f"{took[name]:.2f} s" for name in ("loop", "pipe", "ours"))
         row(path.name, *seconds, *(f"{ratio:.2f}x" for ratio in ratios), f"{cost:.0f}")

@@ -12,6 +12,7 @@ from PIL import Image
 from examples.filming import encode
 
 WIDTH, HEIGHT = 480, 272
+_FILMED = {}
 
 
 @cache
@@ -53,7 +54,18 @@ def face_during(*spans):
 
 
 def film(path, picture=scene, seconds=6, **how):
-    return encode(path, picture, seconds, **how)
+    """Many tests ask for the same plain scenery, which is encoded once."""
+    if how.get("codec") == "libvpx":
+        # Its threads wait by spinning, which takes many times longer on a busy machine.
+        how["options"] = {"threads": "1"} | how.get("options", {})
+    plain = picture is scene and how.get("sound") in (None, tone)
+    if not plain or how.keys() & {"times", "prepare", "tracks"}:
+        return encode(path, picture, seconds, **how)
+    if (key := (path.suffix, seconds, repr(how))) in _FILMED:
+        path.write_bytes(_FILMED[key])
+    else:
+        _FILMED[key] = encode(path, picture, seconds, **how).read_bytes()
+    return path
 
 
 def tone(times):
@@ -126,7 +138,7 @@ def encoded(pixels, kind, *more, **options):
 
 
 def box(kind, *contents):
-    """Of an MP4."""
+    """An MP4 box."""
     return (8 + sum(map(len, contents))).to_bytes(4) + kind + b"".join(contents)
 
 

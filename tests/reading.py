@@ -1,4 +1,4 @@
-"""What the decoder hands to detectors, gathered for a test to look at."""
+"""What the decoder hands to detectors, gathered for a test to inspect."""
 
 from types import SimpleNamespace
 
@@ -11,10 +11,10 @@ from reelguard_worker.media.rendering.scaling import scale
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.video import open_video
 
-LOOKS = Needs(sizes=frozenset([320]), min_interval=0.2)
+FRAMES = Needs(sizes=frozenset([320]), min_interval=0.2)
 
 
-def read(path, needs=LOOKS, **settings):
+def read(path, needs=FRAMES, **settings):
     with path.open("rb") as file, open_video(file, Settings(**settings)) as video:
         everything = list(video.chunks(needs))
         chunks = [chunk for chunk in everything if isinstance(chunk, VideoChunk)]
@@ -22,7 +22,7 @@ def read(path, needs=LOOKS, **settings):
             media=video.seen.media,
             unreadable=video.seen.coverage(needs.sound).unreadable,
             chunks=chunks,
-            looks=[look for chunk in chunks for look in chunk.frames],
+            frames=[frame for chunk in chunks for frame in chunk.frames],
             ticks=[tick for chunk in chunks for tick in chunk.ticks],
             sounds=[
                 x for chunk in everything if isinstance(chunk, SoundChunk) for x in chunk.sounds
@@ -31,7 +31,7 @@ def read(path, needs=LOOKS, **settings):
 
 
 def every_view(path):
-    """By decoding every frame in order, with no shortcut."""
+    """The picture of every frame, decoded in order with no shortcut."""
     display = Display(Orientation(), 1)
     with av.open(str(path)) as container:
         return [scale(f, display, 320, quick=True).picture() for f in container.decode(video=0)]

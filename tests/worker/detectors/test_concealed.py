@@ -70,7 +70,7 @@ def test_picture_in_either_field_alone_is_found(scan, tmp_path, field, how):
 def test_fields_of_one_picture_are_examined_once(tmp_path):
     options = INTERLACED | {"x264-params": "tff=1"}
     video = read(film(tmp_path / "v.ts", seconds=0.4, options=options))
-    assert [look.others for look in video.looks] == [{}] * len(video.looks)
+    assert [look.others for look in video.frames] == [{}] * len(video.frames)
 
 
 @pytest.mark.parametrize("aspect", [Fraction(6), Fraction(1, 6)])

@@ -193,7 +193,7 @@ def test_b_frames_are_left_out_only_where_every_look_stays_exact(
     exact, video = every_view(path), read(path)
     assert (len(fed) < 0.6 * len(exact)) == lean
     assert video.unreadable == ()
-    for look in video.looks:
+    for look in video.frames:
         assert np.array_equal(look.views[320], exact[round(look.places[0].start * 30)])
 
 

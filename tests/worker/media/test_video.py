@@ -1,4 +1,4 @@
-"""Ticks, motion vectors, sound and further looks, all from the one pass."""
+"""Ticks, motion vectors, sound and further frames, all from the one pass."""
 
 import av
 import cv2
@@ -8,7 +8,7 @@ import pytest
 from reelguard.chunks import SAMPLE_RATE, TickView
 from reelguard_worker.media.sampling.needs import Needs
 from tests.footage import HEIGHT, face_during, film, overwrite, scene, set_edits, tone, truncate
-from tests.reading import LOOKS, read
+from tests.reading import FRAMES, read
 
 TICKS = Needs(ticks=frozenset([TickView(224)]), motion=True, sound=True)
 
@@ -49,7 +49,7 @@ def test_codec_that_exports_no_vectors_gives_ticks_without_any(tmp_path):
 
 def test_ticks_are_the_same_whatever_else_is_asked_for(faceless):
     alone = read(faceless, TICKS, threads=1).ticks
-    beside = read(faceless, Needs.of_all([TICKS, LOOKS]), threads=4).ticks
+    beside = read(faceless, Needs.of_all([TICKS, FRAMES]), threads=4).ticks
     for one, other in zip(alone, beside, strict=True):
         assert np.array_equal(one.views[TickView(224)], other.views[TickView(224)])
         assert np.array_equal(one.vectors, other.vectors)
@@ -89,21 +89,21 @@ def test_sound_is_not_decoded_unless_it_is_asked_for(tmp_path):
     assert video.sounds == []
 
 
-def test_detector_can_look_again_at_any_time_and_region(tmp_path):
+def test_detector_can_ask_for_more_frames_and_crop_them(tmp_path):
     path = film(tmp_path / "v.mp4", face_during((0.5, 0.55)), options={"bf": "0"})
     region = (0.0, 0.0, 0.5, 0.8)
-    looks = read(path).chunks[0].more([(0.4, 0.6)], 0, 240)
-    assert [round(look.start * 30) for look in looks] == list(range(12, 18))
+    frames = read(path).chunks[0].more([(0.4, 0.6)], 0, 240)
+    assert [round(frame.start * 30) for frame in frames] == list(range(12, 18))
     expected = scene(0.5, face=True)[:218, :240]
-    assert cv2.absdiff(looks[3].crop(240, region), expected).mean() < 6
+    assert cv2.absdiff(frames[3].crop(240, region), expected).mean() < 6
 
 
-def test_slideshow_with_one_endless_gop_comes_in_bounded_stretches(tmp_path):
+def test_slideshow_with_one_endless_gop_comes_in_bounded_chunks(tmp_path):
     path = film(
         tmp_path / "v.mp4", lambda t: scene(t)[:16, :64], 1000, rate=1, options={"g": "9999"}
     )
     video = read(path)
-    assert len(video.looks) == 1000
+    assert len(video.frames) == 1000
     assert max(len(chunk.frames) for chunk in video.chunks) <= 300
 
 

@@ -21,7 +21,7 @@ class CoverageTracker:
     def __init__(self, source: WholeFile, settings: Settings) -> None:
         self._file, self._source, self._settings = source, source.main, settings
         self._tracks: dict[int, _TrackCoverage] = {}
-        self._sound_losses: list[Unreadable] = []
+        self._in_sound: list[Unreadable] = []
         self._held_seconds = 0.0
 
     def add(self, decoded: DecodedChunk) -> VideoChunk:
@@ -39,15 +39,13 @@ class CoverageTracker:
     def close(self, audio: AudioDecoder | None) -> None:
         for track in self._file.tracks:
             self._of(track.number).close(self._file.losses(track))
-        self._sound_losses = [
+        self._in_sound = [
             Unreadable(start=a, end=b, reason="undecodable", detail="its sound can't be decoded")
             for a, b, _ in (audio.undecodable if audio else ())
         ]
         if audio and not self.main_track and self._source.cut_short:
-            end, detail = self.media.duration, "its sound breaks off"
-            self._sound_losses.append(
-                Unreadable(start=end, end=end, reason="truncated", detail=detail)
-            )
+            end, why = self.media.duration, "its sound breaks off"
+            self._in_sound.append(Unreadable(start=end, end=end, reason="truncated", detail=why))
 
     @property
     def main_track(self) -> Track | None:
@@ -82,7 +80,7 @@ class CoverageTracker:
         file, main = self._file, None if self._source.still else self.main_track
         tracks = [self._of(track.number) for track in file.tracks if track not in file.optional]
         unreadable = [part for track in tracks for part in track.unreadable]
-        unreadable += self._sound_losses if with_sound else ()
+        unreadable += self._in_sound if with_sound else ()
         # Listed only for a file with no damage, since damage leaves bytes unread too.
         unexamined = (
             Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)

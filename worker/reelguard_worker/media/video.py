@@ -17,7 +17,7 @@ from reelguard_worker.media.decoding.reader import DecodedChunk
 from reelguard_worker.media.demuxing import Demuxer
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.sources.embedded import WholeFile, open_source
-from reelguard_worker.media.sources.structure.ranges import size_of
+from reelguard_worker.media.sources.ranges import size_of
 
 # Packets are read ahead of the detectors, so that a long GOP doesn't leave other decoders idle.
 AHEAD_BYTES = 96 * 2**20

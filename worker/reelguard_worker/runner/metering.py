@@ -13,7 +13,7 @@ import psutil
 
 from reelguard.process.budget import Progress
 from reelguard.settings import Settings
-from reelguard_worker.media.sources.structure.ranges import size_of
+from reelguard_worker.media.sources.ranges import size_of
 from reelguard_worker.media.video import Video, open_video
 
 REPORT_SECONDS = 0.1

@@ -17,7 +17,7 @@ def test_picture_with_a_profile_is_turned_and_mirrored(tmp_path, suffix, orienta
     path, exif = tmp_path / f"p.{suffix}", Image.Exif()
     exif[274] = orientation
     Image.fromarray(scene(face=True)).save(path, icc_profile=PROFILE, exif=exif)
-    seen = read(path).looks[0].views[320]
+    seen = read(path).frames[0].views[320]
     shown = ImageOps.exif_transpose(Image.open(path)).resize(seen.shape[1::-1])
     assert np.abs(seen.astype(int) - shown).mean() < 5
 

@@ -34,7 +34,7 @@ def test_turned_and_mirrored_video_is_upright(tmp_path, quarter_turns, mirrored)
     )
     video = read(path)
     assert (video.media.width, video.media.height) == (WIDTH, HEIGHT)
-    assert max(difference(look.views[320]) for look in video.looks) < 4
+    assert max(difference(frame.views[320]) for frame in video.frames) < 4
 
 
 def test_box_is_a_fraction_of_the_displayed_picture(scan, tmp_path):
@@ -59,7 +59,7 @@ def test_wide_pixels_are_stretched(tmp_path, suffix):
     squeezed = cv2.resize(UPRIGHT, (WIDTH // 2, HEIGHT), interpolation=cv2.INTER_AREA)
     video = read(film(tmp_path / f"v.{suffix}", lambda time: squeezed, 4, prepare=widen))
     assert (video.media.width, video.media.height) == (WIDTH, HEIGHT)
-    assert max(difference(look.views[320]) for look in video.looks) < 5
+    assert max(difference(frame.views[320]) for frame in video.frames) < 5
 
 
 @pytest.mark.parametrize("transfer", ["pq", "hlg"])
@@ -82,7 +82,7 @@ def test_hdr_looks_like_the_ordinary_picture(tmp_path, transfer):
     stored = (signal * 65535).astype(np.uint16)
     path = film(tmp_path / "v.mp4", lambda t: stored, 1, pix_fmt="yuv420p10le", prepare=tag)
     assert difference(cv2.resize(stored, (320, 181)) >> 8) > 10
-    assert difference(read(path).looks[0].views[320]) < 5
+    assert difference(read(path).frames[0].views[320]) < 5
 
 
 def test_interlaced_picture_shows_one_field(tmp_path):
@@ -90,7 +90,7 @@ def test_interlaced_picture_shows_one_field(tmp_path):
     woven[1::2] = np.roll(UPRIGHT, 40, axis=1)[1::2]
     options = {"flags": "+ildct+ilme", "x264-params": "tff=1", "crf": "12"}
     path = film(tmp_path / "v.ts", lambda time: woven, 1, options=options, pix_fmt="yuv444p")
-    assert difference(read(path).looks[0].views[320]) < 5
+    assert difference(read(path).frames[0].views[320]) < 5
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tiff"])
@@ -101,7 +101,7 @@ def test_photo_is_turned_by_its_exif(scan, tmp_path, suffix):
     report = scan(tmp_path / f"v.{suffix}")
     assert (report.media.width, report.media.height, report.media.duration) == (WIDTH, HEIGHT, 0)
     assert [reason.code for reason in report.reasons] == ["rule_matched"]
-    assert difference(read(tmp_path / f"v.{suffix}").looks[0].views[320]) < 5
+    assert difference(read(tmp_path / f"v.{suffix}").frames[0].views[320]) < 5
 
 
 @pytest.mark.parametrize("suffix", ["gif", "webp", "png", "avif"])
@@ -164,7 +164,7 @@ def test_movie_inside_a_motion_photo_is_examined(scan, tmp_path, faceless, with_
 
 
 @pytest.mark.parametrize("full_range", [False, True])
-def test_quick_rendering_gives_the_same_picture(full_range):
+def test_quick_scaling_gives_the_same_picture(full_range):
     frame = av.VideoFrame.from_ndarray(cv2.resize(scene(face=True), (1920, 1080)))
     frame = frame.reformat(format="yuv420p", dst_color_range="JPEG" if full_range else "MPEG")
     exact, quick = (

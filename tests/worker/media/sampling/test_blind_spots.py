@@ -165,14 +165,14 @@ def test_cover_art_is_examined_but_is_not_the_video(scan, tmp_path, faceless):
 
 
 @pytest.mark.parametrize("coding", ["h264", "h264 open GOP", "hevc open GOP", "h264 intra refresh"])
-def test_starved_video_is_decoded_exactly_as_a_player_would(tmp_path, coding):
+def test_low_bit_rate_video_is_decoded_exactly_as_a_player_would(tmp_path, coding):
     suffix, how = CODINGS[coding]
     how = how | {"options": how.get("options", {}) | {"b": "60k"}}
     path = film(tmp_path / f"v.{suffix}", face_during((0, 10)), 10, **how)
-    exact, looks = every_view(path), read(path).looks
-    assert len(looks) >= 10
-    for look in looks:
-        assert np.array_equal(look.views[320], exact[round(look.places[0].start * 30)])
+    exact, frames = every_view(path), read(path).frames
+    assert len(frames) >= 10
+    for frame in frames:
+        assert np.array_equal(frame.views[320], exact[round(frame.places[0].start * 30)])
 
 
 def test_change_in_one_corner_is_scored(scan, tmp_path):

@@ -76,13 +76,13 @@ def test_header_gives_the_range_that_is_missing(scan, tmp_path, kind):
     assert (missing.start, missing.end) == pytest.approx((time, 10), abs=0.3)
 
 
-def test_last_frame_lost_is_only_a_ragged_end(scan, tmp_path):
+def test_last_frame_lost_is_forgiven(scan, tmp_path):
     path = make(tmp_path, "mp4")
     path.write_bytes(path.read_bytes()[:-10])
     assert scan(path).verdict == "safe"
 
 
-def test_half_of_a_short_clip_is_more_than_a_ragged_end(scan, tmp_path):
+def test_half_of_a_short_clip_is_not_forgiven(scan, tmp_path):
     path = make(tmp_path, "mp4", seconds=1)
     path.write_bytes(path.read_bytes()[: video_packets(path)[12][0]])
     assert scan(path).verdict == "review"
@@ -208,7 +208,7 @@ def test_transport_stream_cut_at_a_multiple_of_another_packet_size_is_noticed(sc
     assert scan(path).verdict == "review"
 
 
-def test_segments_whose_packet_counters_restart_are_whole(scan, tmp_path, faceless):
+def test_joined_recordings_whose_packet_counters_restart_are_whole(scan, tmp_path, faceless):
     def half(start):
         def keep(packet):
             return start <= packet.pts * packet.time_base < start + 3

@@ -89,8 +89,8 @@ def test_compressed_text_of_a_png_never_reaches_the_decoder(kind, start):
 
 def test_large_picture_is_examined_reduced_and_reported_at_its_size(tmp_path):
     reading = read(written(tmp_path, webp(3000, 2)))
-    assert (reading.media.width, len(reading.looks), reading.unreadable) == (3000, 2, ())
-    assert reading.looks[0].shape == (1500, 1500)
+    assert (reading.media.width, len(reading.frames), reading.unreadable) == (3000, 2, ())
+    assert reading.frames[0].shape == (1500, 1500)
 
 
 def test_tiff_of_60_000_pages_is_refused():

@@ -16,17 +16,11 @@ from reelguard_worker.media.sources.endings import (
     unpadded_size,
 )
 from reelguard_worker.media.sources.formats import parse_image, unread_format
+from reelguard_worker.media.sources.ranges import byte_range, joined, patched, read_at, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, Region, left_over
 from reelguard_worker.media.sources.structure.containers import container_parts
 from reelguard_worker.media.sources.structure.matroska import attachment_position, is_encrypted
 from reelguard_worker.media.sources.structure.mp4 import read_layout
-from reelguard_worker.media.sources.structure.ranges import (
-    byte_range,
-    joined,
-    patched,
-    read_at,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import MIN_PART, Region, left_over
 from tests.footage import encoded, film, scene
 
 CONTAINERS = ("matroska", "avi", "flv", "mpegts", "mpeg", "ogg", "mxf", "asf", "rm", "gif", "ivf")

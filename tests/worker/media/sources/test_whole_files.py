@@ -1,4 +1,4 @@
-"""Files that are unusual but whole are safe, and their damaged twins are not."""
+"""Files that are unusual but whole are safe, and their damaged copies are not."""
 
 from fractions import Fraction
 

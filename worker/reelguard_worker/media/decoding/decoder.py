@@ -18,11 +18,7 @@ from reelguard.errors import InvalidError
 from reelguard.settings import Settings
 from reelguard_worker.media.packets.track import CodedFrame, Gop
 from reelguard_worker.media.sampling.needs import Needs
-from reelguard_worker.media.sources.limits import (
-    decoder_options,
-    require_logged_pixels,
-    require_pixels,
-)
+from reelguard_worker.media.sources import limits
 
 _COPIED = (
     "extradata",
@@ -69,7 +65,7 @@ class Decoder:
         self._gaps = False
         if not context.is_open:
             context.thread_count, context.thread_type = threads, "FRAME"
-            context.options = decoder_options(settings) | options
+            context.options = limits.decoder_options(settings) | options
 
     @property
     def pixel_aspect(self) -> float:
@@ -89,9 +85,9 @@ class Decoder:
             self.context.flags &= ~Flags.output_corrupt
 
     def feed(
-        self, coded_frames: Iterable[CodedFrame], wanted: Container[CodedFrame] | None = None
+        self, frames: Iterable[CodedFrame], wanted: Container[CodedFrame] | None = None
     ) -> Iterator[Decoded]:
-        for coded in coded_frames:
+        for coded in frames:
             # dav1d reads this once, when it opens.
             skip = wanted is not None and coded not in wanted and self.context.is_open
             self.context.skip_frame = "NONREF" if skip else "DEFAULT"
@@ -119,7 +115,7 @@ class Decoder:
             except av.FFmpegError as error:
                 fault = error.strerror
         for _, _, message in logs:
-            require_logged_pixels(message, self._settings)
+            limits.require_logged_pixels(message, self._settings)
             if self._gaps and message.startswith("Could not find ref"):
                 continue
             # H.264 logs errors on intact video too, but marks each frame that it had to conceal.
@@ -128,7 +124,7 @@ class Decoder:
         if fault:
             self.faults.append((self._last, f"the decoder said: {fault}"))
         for frame in frames:
-            require_pixels(frame.width, frame.height, self._settings)
+            limits.require_pixels(frame.width, frame.height, self._settings)
             source = self._pending.get(frame.pts, self._last)
             if frame.is_corrupt and not self._gaps:
                 self.faults.append((source, "the decoder had to conceal part of a frame"))
@@ -195,11 +191,10 @@ class DecoderPool:
     def can_skip_loop_filter(self, gop: Gop) -> bool:
         """Whether scores will hold if this GOP is decoded without its loop filter."""
         pixels, frames = self._original.width * self._original.height, len(gop.frames)
-        rich = (
-            pixels >= MIN_UNFILTERED_PIXELS
-            and 8 * gop.size >= MIN_UNFILTERED_BITS_PER_PIXEL * pixels * frames
-        )
-        return self._original.name in ("h264", "hevc") and frames <= MAX_UNFILTERED_FRAMES and rich
+        if self._original.name not in ("h264", "hevc") or pixels < MIN_UNFILTERED_PIXELS:
+            return False
+        min_bits = MIN_UNFILTERED_BITS_PER_PIXEL * pixels * frames
+        return frames <= MAX_UNFILTERED_FRAMES and 8 * gop.size >= min_bits
 
     def fastest_mode(self, gop: Gop) -> DecodeMode:
         """The fastest mode for a planned decode. If it fails, the GOP is decoded in full."""
@@ -217,9 +212,8 @@ class DecoderPool:
 
     def new(self, gop: Gop, mode: DecodeMode = PLAIN) -> Decoder:
         options = self._options | ({"skip_loop_filter": "all"} if mode.skip_loop_filter else {})
-        decoder = Decoder(
-            self._context(mode), self._settings, options, self._keep_alive, mode.threads
-        )
+        context = self._context(mode)
+        decoder = Decoder(context, self._settings, options, self._keep_alive, mode.threads)
         decoder.read_headers(gop.header_frames)
         return decoder
 

@@ -16,14 +16,7 @@ from reelguard_worker.media.decoding.shots import ShotDetector
 from reelguard_worker.media.packets.track import Gop, Loss, Track, estimate_sampled
 from reelguard_worker.media.rendering.full_frame import MAX_BYTES
 from reelguard_worker.media.sampling.needs import Needs
-from reelguard_worker.media.sampling.planning import (
-    FrameIndex,
-    Plan,
-    PlannedTick,
-    fill,
-    make_plan,
-    plan_excerpts,
-)
+from reelguard_worker.media.sampling.planning import FrameIndex, Plan, PlannedTick, fill, make_plan
 
 
 @dataclass(frozen=True)
@@ -75,9 +68,7 @@ class TrackReader:
 
     def read(self, gops: Sequence[Gop]) -> DecodedChunk:
         index = FrameIndex(gops)
-        plan = (plan_excerpts if self._needs.excerpts else make_plan)(
-            index, self._track, self._needs
-        )
+        plan = make_plan(index, self._track, self._needs)
         planned = plan.ticks
         if self.in_order(gops):
             rendered = self._read_chained(plan, gops[0])

@@ -61,13 +61,13 @@ def decode_planned(plan: Plan, gop: Gop, decoder: Decoder) -> Iterator[SelectedF
 
 
 def _without_b_frames(
-    coded_frames: list[CodedFrame], exact: set[CodedFrame], asked: set[CodedFrame]
+    frames: list[CodedFrame], exact: set[CodedFrame], asked: set[CodedFrame]
 ) -> list[CodedFrame]:
     """Where no anchor needs a B-frame, leave out even those that other B-frames need."""
-    if not all(f.anchors_only if f.anchor else not f.headers for f in coded_frames):
-        return coded_frames
+    if not all(f.anchors_only if f.anchor else not f.headers for f in frames):
+        return frames
     fed, anchors_to_pass = [], 0.0
-    for coded in reversed(coded_frames):
+    for coded in reversed(frames):
         if coded.anchor:
             anchors_to_pass -= 1
         elif coded in asked:
@@ -82,9 +82,9 @@ class FullDecode:
     """Decodes every frame of a GOP, or of a chain of pieces, and selects from those returned."""
 
     def __init__(
-        self, decoder: Decoder, sampled_until: float, buffer_interval: float = math.inf
+        self, decoder: Decoder, sampled_until: float, buffer_every: float = math.inf
     ) -> None:
-        self.decoder, self._buffer_interval = decoder, buffer_interval
+        self.decoder, self._buffer_every = decoder, buffer_every
         self._due: deque[tuple[float, bool, Sequence[TickPart]]] = deque()
         self._held: SelectedFrame | None = None
         self._sampled_until = self._buffered_until = sampled_until
@@ -122,9 +122,8 @@ class FullDecode:
     def _advance(self, coded: CodedFrame, frame: av.VideoFrame) -> Iterator[SelectedFrame]:
         # Where times are guessed, the order in which frames return is the better evidence.
         start = max(coded.start, self._held.start if self._held else -math.inf)
-        selected = SelectedFrame(
-            coded, frame, self.decoder.pixel_aspect, start, max(start, coded.end)
-        )
+        end = max(start, coded.end)
+        selected = SelectedFrame(coded, frame, self.decoder.pixel_aspect, start, end)
         while self._due and self._due[0][0] <= start:
             due, sampled, tick_parts = self._due.popleft()
             selected.sampled |= sampled
@@ -139,9 +138,8 @@ class FullDecode:
     ) -> Iterator[SelectedFrame]:
         """Yield the held frame, now that the next frame's start shows whether to sample it."""
         selected.sampled |= last or next_start - self._sampled_until > MAX_PLANNED_GAP
-        selected.buffered = (
-            not selected.sampled and next_start - self._buffered_until > self._buffer_interval
-        )
+        due = next_start - self._buffered_until > self._buffer_every
+        selected.buffered = due and not selected.sampled
         if selected.sampled:
             self._sampled_until = selected.end
         if selected.sampled or selected.buffered:

@@ -10,12 +10,8 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from reelguard_worker.media.decoding.selection import SelectedFrame
-from reelguard_worker.media.rendering.comparing import (
-    Thumbnail,
-    distance,
-    has_only_moved,
-    thumbnail_of_frame,
-)
+from reelguard_worker.media.rendering import comparing
+from reelguard_worker.media.rendering.comparing import Thumbnail, distance
 
 # In levels of 255, between thumbnails. Two unrelated pictures are typically 40 to 70 apart.
 CUT = 25
@@ -56,28 +52,27 @@ class ShotDetector:
             # If the pixel format can't be converted, the renderer reports it.
             with suppress(av.FFmpegError):
                 if self._active:
-                    yield from self._consider(
-                        selected, thumbnail_of_frame(selected.frame, self._scaler)
-                    )
+                    yield from self._consider(selected)
             yield selected
 
     def finish(self) -> Iterator[SelectedFrame]:
         return self._decide(self._threshold)
 
-    def _consider(self, selected: SelectedFrame, thumbnail: Thumbnail) -> Iterator[SelectedFrame]:
-        step = 0 if self._previous is None else distance(self._previous, thumbnail)
+    def _consider(self, selected: SelectedFrame) -> Iterator[SelectedFrame]:
+        thumbnail = comparing.thumbnail_of_frame(selected.frame, self._scaler)
+        previous, self._previous = self._previous, thumbnail
+        step = 0 if previous is None else distance(previous, thumbnail)
         # Take the maximum, since a video whose frame rate was raised repeats frames.
         usual = max(self._steps, default=CUT / 4)
         jumped = step > min(CUT, SUDDEN_CUT + SUDDEN_TIMES * usual)
-        if jumped and self._previous is not None and not has_only_moved(self._previous, thumbnail):
+        if jumped and previous is not None and not comparing.has_only_moved(previous, thumbnail):
             yield from self._decide(self._threshold)
             self._threshold = min(CUT, step / 2)
         elif self._candidate:
             yield from self._follow(self._candidate, thumbnail, selected.sampled)
-        if self._previous is not None:
+        if previous is not None:
             # A cut must not make the next one look usual.
             self._steps.append(min(step, 1.5 * usual + 1))
-        self._previous = thumbnail
 
         if selected.sampled:
             self._remember(selected, thumbnail)

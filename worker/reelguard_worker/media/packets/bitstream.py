@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from reelguard_worker.media.packets.references.anchors import HEADERS
 from reelguard_worker.media.packets.references.syntax import HEADER_BYTES
 
 # Longer than any run of zeros that these codecs write, and shorter than a disk's sector.
@@ -47,7 +46,7 @@ class Bitstream:
 
     def parameters(self, extradata: bytes) -> Iterable[bytes]:
         if self._length_size:
-            return HEADERS[self._codec].units_of(extradata)
+            return _configured_units(self._codec, extradata)
         return (extradata[start:end] for start, end in _delimited(extradata))
 
     def inspect(self, data: bytes, keyframe: bool) -> Framing:
@@ -113,6 +112,21 @@ class Bitstream:
                     yield start, len(data) + 1
                 return
             yield start, end
+
+
+def _configured_units(codec: str, record: bytes) -> Iterator[bytes]:
+    """The parameter sets in an avcC or hvcC box: arrays of NAL units, each after its length."""
+    at, arrays = (5, 2) if codec == "h264" else (23, int.from_bytes(record[22:23]))
+    for array in range(arrays):
+        if codec == "h264":
+            count, at = int.from_bytes(record[at : at + 1]) & (0xFF if array else 0x1F), at + 1
+        else:
+            count, at = int.from_bytes(record[at + 1 : at + 3]), at + 3
+        for _ in range(count):
+            if (start := at + 2) >= len(record):
+                return
+            at = start + int.from_bytes(record[at:start])
+            yield record[start:at]
 
 
 def _delimited(data: bytes) -> Iterator[tuple[int, int]]:

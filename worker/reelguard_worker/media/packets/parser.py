@@ -85,9 +85,7 @@ class PacketParser:
         if self._references:
             self._references.configure(framing.parameters)
             if frame.anchor or frame.random_access:
-                frame.anchors_only = self._references.needs_only_anchors(
-                    framing.units, frame.random_access
-                )
+                frame.anchors_only = self._references.add(framing.units, frame.random_access)
 
     def _configure(self, extradata: bytes) -> None:
         if self._bitstream:

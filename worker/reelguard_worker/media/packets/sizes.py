@@ -42,9 +42,8 @@ class PacketSizes:
         for recent in recents:
             recent.append(size)
         self._since_keyframe += 1
-        frame.large = size > min(
-            max(LARGE_RATIO * usual, self._min_size), LARGE_SHARE_OF_KEYFRAME * self._keyframe
-        )
+        threshold = max(LARGE_RATIO * usual, self._min_size)
+        frame.large = size > min(threshold, LARGE_SHARE_OF_KEYFRAME * self._keyframe)
         if frame.anchor and size > max(LOWER_RATIO * usual, self._min_size):
             if self._since_keyframe > LATE_IN_GOP:
                 frame.large = True

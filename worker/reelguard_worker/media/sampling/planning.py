@@ -62,7 +62,7 @@ class PlannedTick:
         return Tick(self.second, self.hidden, views["picture"], self.vectors, pair)
 
 
-def plan_ticks(index: FrameIndex, edits: EditList, needs: Needs) -> list[PlannedTick]:
+def _plan_ticks(index: FrameIndex, edits: EditList, needs: Needs) -> list[PlannedTick]:
     start, end = index.frames[0].start, index.frames[-1].end
     seconds = list(edits.seconds(start, end))
     # A track that starts just after a whole second would otherwise leave that second out.
@@ -70,27 +70,20 @@ def plan_ticks(index: FrameIndex, edits: EditList, needs: Needs) -> list[Planned
         place = edits.place(start, index.frames[0].end)[0]
         if (int(place.start), place.hidden) not in [second[:2] for second in seconds]:
             seconds.insert(0, (int(place.start), place.hidden, start))
-    return [
-        PlannedTick(
-            n, hidden, {"picture": index.on_screen(time), **_motion_frames(index, time, needs)}
-        )
-        for n, hidden, time in seconds
-    ]
+    return [PlannedTick(n, hidden, _tick_frames(index, time, needs)) for n, hidden, time in seconds]
 
 
-def _motion_frames(index: FrameIndex, time: float, needs: Needs) -> dict[Role, CodedFrame]:
-    """The nearest P-frame and its reference. Failing that, any anchor will do for optical flow."""
-    if not needs.motion:
-        return {}
+def _tick_frames(index: FrameIndex, time: float, needs: Needs) -> dict[Role, CodedFrame]:
+    """Motion is between the nearest P-frame and its reference. Any anchor will do for flow."""
+    frames: dict[Role, CodedFrame] = {"picture": index.on_screen(time)}
     earliest = index.frames[0].start - 0.001
     nearby = index.starting(time - MAX_MOTION_OFFSET, time + MAX_MOTION_OFFSET)
     anchors = [f for f in nearby if f.anchor and f.start - f.lead >= earliest]
-    if not anchors:
-        return {}
-    after = min(
-        anchors, key=lambda f: (f.packet.is_keyframe, f in index.final, abs(f.start - time))
-    )
-    return {"before": index.on_screen(after.start - after.lead + 0.0005), "after": after}
+    if not (needs.motion and anchors):
+        return frames
+    final = index.final
+    after = min(anchors, key=lambda f: (f.packet.is_keyframe, f in final, abs(f.start - time)))
+    return frames | {"before": index.on_screen(after.start - after.lead + 0.0005), "after": after}
 
 
 SHARPENING_SECONDS = 0.11
@@ -110,18 +103,17 @@ class Plan:
     """Frames that are decoded only for a thumbnail, in case they show an insert."""
 
     def wanted_in(self, gop: Gop) -> set[CodedFrame]:
-        return {
-            f for f in gop.frames if (f in self.sampled or f in self.tick_parts) and gop.owns(f)
-        }
+        own = filter(gop.owns, gop.frames)
+        return {frame for frame in own if frame in self.sampled or frame in self.tick_parts}
 
     def reaches(self, gop: Gop) -> bool:
         return bool(self.wanted_in(gop)) or not self.thumbnails.isdisjoint(gop.frames)
 
 
 def make_plan(index: FrameIndex, track: Track, needs: Needs) -> Plan:
-    if not index.frames:
-        return Plan()
-    plan = Plan(ticks=plan_ticks(index, track.edits, needs) if needs.ticks else [])
+    if needs.excerpts or not index.frames:
+        return _plan_excerpts(index, track, needs)
+    plan = Plan(ticks=_plan_ticks(index, track.edits, needs) if needs.ticks else [])
     for tick in plan.ticks:
         for role, frame in tick.frames.items():
             plan.tick_parts.setdefault(frame, []).append((tick, role))
@@ -143,7 +135,7 @@ def make_plan(index: FrameIndex, track: Track, needs: Needs) -> Plan:
     return plan
 
 
-def plan_excerpts(index: FrameIndex, track: Track, needs: Needs) -> Plan:
+def _plan_excerpts(index: FrameIndex, track: Track, needs: Needs) -> Plan:
     plan, latest = Plan(), -math.inf
     for frame in index.frames:
         places = track.edits.place(frame.start, frame.end)

@@ -15,31 +15,16 @@ from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.edits import UNEDITED, EditList
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
+from reelguard_worker.media.sources import limits, opening
 from reelguard_worker.media.sources.damage import DamageCheck, DemuxerError
 from reelguard_worker.media.sources.endings import PacketRanges, ends_properly
 from reelguard_worker.media.sources.formats import SIGNATURE, parse_image
-from reelguard_worker.media.sources.limits import (
-    MAX_EMBEDDED,
-    require_frames,
-    require_logged_pixels,
-    require_total_pixels,
-    require_tracks,
-)
-from reelguard_worker.media.sources.opening import (
-    BROADCAST,
-    encrypted,
-    format_of,
-    inspect,
-    listed_video_codecs,
-    open_container,
-    video_sizes,
-)
+from reelguard_worker.media.sources.ranges import byte_range, read_at, size_of
+from reelguard_worker.media.sources.regions import ImageLayout, Part
 from reelguard_worker.media.sources.source import Packets
 from reelguard_worker.media.sources.structure.containers import container_parts
 from reelguard_worker.media.sources.structure.matroska import attachment_position
 from reelguard_worker.media.sources.structure.mp4 import Mp4Layout
-from reelguard_worker.media.sources.structure.ranges import byte_range, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import ImageLayout, Part
 
 # After this many errors in a row, the demuxer is not going to recover.
 MAX_ERRORS = 100
@@ -65,24 +50,24 @@ class ContainerSource:
         self._image = image
         self._ranges, self._inner = PacketRanges(), list[Part]()
         if image:
-            require_frames(image, settings)
-        file, layout = (image.file, Mp4Layout()) if image else inspect(file, settings)
+            limits.require_frames(image, settings)
+        file, layout = (image.file, Mp4Layout()) if image else opening.inspect(file, settings)
         self._file, self._size = file, size_of(file)
         with av.logging.Capture() as logs:
             readable = byte_range(file, 0, layout.readable or None)
-            self._container = container = open_container(
+            self._container = container = opening.open_container(
                 readable, settings, image.format if image else None
             )
-        self._format = format_of(container)
+        self._format = opening.format_of(container)
         self._layout = layout if self._format == "mov" else Mp4Layout()
         self.name = self._name()
 
         videos, audios = container.streams.video, container.streams.audio
-        require_tracks(len(videos), settings)
+        limits.require_tracks(len(videos), settings)
         for _, _, message in logs:
-            require_logged_pixels(message, settings)
-        sizes = video_sizes(container)
-        require_total_pixels(sizes, settings)
+            limits.require_logged_pixels(message, settings)
+        sizes = opening.video_sizes(container)
+        limits.require_total_pixels(sizes, settings)
         self.pixels = sum(map(math.prod, (image and image.sizes) or sizes))
         self._origin = min(self._playback_starts([*videos, *audios]), default=0)
         self._tracks = {s.index: self._track(n, s) for n, s in enumerate(videos)}
@@ -124,12 +109,12 @@ class ContainerSource:
         signature = _SIGNATURES.get(self._format, b"")
         for packet in self._demux():
             if not self._ranges.total and packet.has_sidedata("encryption_info"):
-                raise encrypted()
+                raise opening.encrypted()
             if not packet.size or (signature and not bytes(packet).startswith(signature)):
                 continue
             index, size = packet.stream_index, packet.size
             owner = owners.get(index)
-            searched = owner is None and len(self._inner) <= MAX_EMBEDDED
+            searched = owner is None and len(self._inner) <= limits.MAX_EMBEDDED
             if searched and SIGNATURE.match(bytes(packet)):
                 self._inner.append(Part(BytesIO(bytes(packet)), "the packets of a data track"))
             if self._format == "matroska" and packet.has_sidedata("matroska_block_additional"):
@@ -210,7 +195,7 @@ class ContainerSource:
         cover = bool(stream.disposition & Disposition.attached_pic)
         edits = EditList([]) if cover else self._edits(stream)
         if context is None:
-            codec = listed_video_codecs(self._container)[number]
+            codec = opening.listed_video_codecs(self._container)[number]
             return Track(number, codec, None, clock, edits, cover=cover)
         override = float(aspect) if aspect and aspect != context.sample_aspect_ratio else None
         codec = context.codec.canonical_name
@@ -220,7 +205,7 @@ class ContainerSource:
 
     def _clock(self, stream: Stream, step: float) -> Clock:
         time_base = float(stream.time_base or 1)
-        may_jump = self._format in BROADCAST
+        may_jump = self._format in opening.BROADCAST
         return Clock(time_base, step, (stream.start_time or 0) * time_base, may_jump)
 
     def _edits(self, stream: Stream) -> EditList:

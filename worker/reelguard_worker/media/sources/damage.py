@@ -17,8 +17,8 @@ from reelguard_worker.media.sources.endings import (
     stated_size,
 )
 from reelguard_worker.media.sources.opening import BROADCAST, claimed_seconds, listed_video_codecs
+from reelguard_worker.media.sources.ranges import size_of
 from reelguard_worker.media.sources.structure.mp4 import Mp4Layout
-from reelguard_worker.media.sources.structure.ranges import size_of
 
 # Their headers' durations are written once the whole file is, and nothing else shows a cut.
 TIMED = ("avi", "flv", "asf", "mxf", "rm")

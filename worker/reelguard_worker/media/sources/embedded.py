@@ -14,23 +14,13 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard_worker.media.packets.edits import EditList
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
+from reelguard_worker.media.sources import formats
 from reelguard_worker.media.sources.container import ContainerSource
-from reelguard_worker.media.sources.formats import (
-    MAX_SIGNATURE,
-    SIGNATURE,
-    is_chance_match,
-    is_image,
-    is_opaque,
-    is_unsearchable_image,
-    parse_image,
-    refuse_unread_format,
-    unread_format,
-)
 from reelguard_worker.media.sources.images import PILLOW_FORMATS, ImageSource
 from reelguard_worker.media.sources.limits import MAX_EMBEDDED, max_total_pixels
+from reelguard_worker.media.sources.ranges import BLOCK, byte_range, read_at, size_of
+from reelguard_worker.media.sources.regions import Part
 from reelguard_worker.media.sources.source import Packets, Source
-from reelguard_worker.media.sources.structure.ranges import BLOCK, byte_range, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import Part
 
 # The limits on searching one file. Padding is not counted.
 MAX_SEARCHED_BYTES = 64 * 2**20
@@ -50,10 +40,10 @@ class Search:
         """Where the next embedded file starts, and the unexplained bytes before it."""
         unexplained = 0
         for position in range(start, size_of(part), BLOCK):
-            block = read_at(part, position, BLOCK + MAX_SIGNATURE)
+            block = read_at(part, position, BLOCK + formats.MAX_SIGNATURE)
             if block == block[:1] * len(block):
                 continue
-            for found in SIGNATURE.finditer(block):
+            for found in formats.SIGNATURE.finditer(block):
                 at = position + found.start()
                 if found.start() < BLOCK and self._starts_file(part, at):
                     return at, unexplained + self._count_unexplained(block[: found.start()])
@@ -64,7 +54,7 @@ class Search:
         self._matches -= 1
         if self._matches < 0:
             raise SearchLimitError
-        return not is_chance_match(byte_range(part, at))
+        return not formats.is_chance_match(byte_range(part, at))
 
     def _count_unexplained(self, data: bytes) -> int:
         """The bytes that could hold a picture: none in text, and otherwise the compressed size."""
@@ -88,8 +78,8 @@ MAX_VIDEOS = 6
 
 
 def open_source(file: BinaryIO, settings: Settings, one_picture: bool = False) -> Source:
-    refuse_unread_format(file)
-    layout = parse_image(file)
+    formats.refuse_unread_format(file)
+    layout = formats.parse_image(file)
     if layout and one_picture:
         layout = replace(layout, parts=(), sizes=layout.sizes[:1])
     if layout and layout.format in PILLOW_FORMATS:
@@ -99,10 +89,10 @@ def open_source(file: BinaryIO, settings: Settings, one_picture: bool = False) -
 
 def _is_media(part: Part) -> bool:
     """Whether it must be read from its first byte, or else hold the file."""
-    if part.metadata and unread_format(part.file) == "SVG":
+    if part.metadata and formats.unread_format(part.file) == "SVG":
         return False
     declared = (part.media_type or "").startswith(("image/", "video/"))
-    return declared or is_unsearchable_image(part.file)
+    return declared or formats.is_unsearchable_image(part.file)
 
 
 class WholeFile:
@@ -168,10 +158,10 @@ class WholeFile:
             unexplained += skipped
             if found is None:
                 break
-            if is_opaque(embedded := byte_range(part.file, found)):
+            if formats.is_opaque(embedded := byte_range(part.file, found)):
                 self._fail(f"{part.name} hold an archive, a document or an image that is not read")
                 return
-            self._videos += not is_image(embedded)
+            self._videos += not formats.is_image(embedded)
             if self._videos > MAX_VIDEOS:
                 raise SearchLimitError
             try:

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
+from reelguard_worker.media.sources.ranges import read_at, size_of, size_without_zeros
+from reelguard_worker.media.sources.regions import MIN_PART, Range
 from reelguard_worker.media.sources.structure.gif import reaches_trailer
 from reelguard_worker.media.sources.structure.matroska import segment_end
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of, size_without_zeros
-from reelguard_worker.media.sources.structure.regions import MIN_PART, Range
 
 TAIL = 2**17
 # Room for the few tags that may follow the last frame.

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from reelguard.errors import UnreadableError
+from reelguard_worker.media.sources.ranges import read_at
+from reelguard_worker.media.sources.regions import ImageLayout
 from reelguard_worker.media.sources.structure.gif import parse_gif
 from reelguard_worker.media.sources.structure.heif import parse_heif
 from reelguard_worker.media.sources.structure.jpeg import is_whole_jpeg, parse_jpeg
 from reelguard_worker.media.sources.structure.jxl import parse_jxl
 from reelguard_worker.media.sources.structure.mp4 import boxes_by_kind
 from reelguard_worker.media.sources.structure.png import parse_png
-from reelguard_worker.media.sources.structure.ranges import read_at
-from reelguard_worker.media.sources.structure.regions import ImageLayout
 from reelguard_worker.media.sources.structure.riff import parse_bmp, parse_webp
 from reelguard_worker.media.sources.structure.tiff import has_tiff_picture, parse_tiff
 

@@ -17,9 +17,9 @@ from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
 from reelguard_worker.media.sources.limits import MAX_FRAME_PIXELS, require_frames, require_pixels
+from reelguard_worker.media.sources.ranges import read_at, size_of
+from reelguard_worker.media.sources.regions import ImageLayout, Part, unreadable
 from reelguard_worker.media.sources.source import Packets
-from reelguard_worker.media.sources.structure.ranges import read_at, size_of
-from reelguard_worker.media.sources.structure.regions import ImageLayout, Part, unreadable
 from reelguard_worker.media.sources.structure.tiff import Directory, Tiff
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard.values import clock_time
-from reelguard_worker.media.sources.structure.ranges import size_without_zeros
-from reelguard_worker.media.sources.structure.regions import ImageLayout
+from reelguard_worker.media.sources.ranges import size_without_zeros
+from reelguard_worker.media.sources.regions import ImageLayout
 
 MAX_PAGES = 10_000
 # A file with more embedded files than this is sent to review.

@@ -13,23 +13,12 @@ from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import MAX_JUMP, Clock
 from reelguard_worker.media.packets.edits import UNEDITED
+from reelguard_worker.media.sources import limits
 from reelguard_worker.media.sources.endings import MAX_PADDING, TAIL, unpadded_size
-from reelguard_worker.media.sources.limits import (
-    decoder_options,
-    require_duration,
-    require_index_entries,
-    require_total_pixels,
-    require_tracks,
-)
+from reelguard_worker.media.sources.ranges import byte_range, read_at, size_of, size_without_zeros
 from reelguard_worker.media.sources.structure.containers import ASF_HEADER
 from reelguard_worker.media.sources.structure.matroska import is_encrypted
 from reelguard_worker.media.sources.structure.mp4 import Mp4Layout, read_layout
-from reelguard_worker.media.sources.structure.ranges import (
-    byte_range,
-    read_at,
-    size_of,
-    size_without_zeros,
-)
 
 # Playlists and other formats that name further files are left out.
 VIDEO_FORMATS = (
@@ -70,7 +59,7 @@ def open_container(
             byte_range(file),
             "r",
             format=format,
-            options=decoder_options(settings),
+            options=limits.decoder_options(settings),
             container_options={
                 "format_whitelist": f"{VIDEO_FORMATS},{SOUND_FORMATS}",
                 "protocol_whitelist": "none",
@@ -136,15 +125,17 @@ def inspect(file: BinaryIO, settings: Settings) -> tuple[BinaryIO, Mp4Layout]:
     locked_asf = head.startswith(ASF_HEADER) and any(key in head for key in _ASF_ENCRYPTION)
     if layout.encrypted or locked_asf or (head.startswith(b"\x1aE\xdf\xa3") and is_encrypted(file)):
         raise encrypted()
-    require_index_entries(layout.frame_count, size_of(file))
+    limits.require_index_entries(layout.frame_count, size_of(file))
     readable = byte_range(file, 0, layout.readable)
     with av.logging.Capture(), open_container(readable, settings, decoding=False) as container:
         name, videos = format_of(container), container.streams.video
-        require_tracks(len(videos), settings)
-        require_total_pixels(video_sizes(container), settings)
+        limits.require_tracks(len(videos), settings)
+        limits.require_total_pixels(video_sizes(container), settings)
         if videos:
             with suppress(av.FFmpegError, IndexError):
-                require_duration(_min_duration(container, readable, layout, settings), settings)
+                limits.require_duration(
+                    _min_duration(container, readable, layout, settings), settings
+                )
         if name == "mov":
             return file, layout
         seconds = claimed_seconds(container)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import av
 
 from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
-from reelguard_worker.media.sources.structure.regions import Part
+from reelguard_worker.media.sources.regions import Part
 
 Packets = Iterator[tuple[Track | SoundTrack, "av.Packet[Any]"]]
 

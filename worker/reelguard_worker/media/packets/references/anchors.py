@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from reelguard_worker.media.packets.references.h264 import H264Headers
 from reelguard_worker.media.packets.references.hevc import HevcHeaders
-from reelguard_worker.media.packets.references.syntax import Slice, UnsupportedHeaderError
+from reelguard_worker.media.packets.references.syntax import Slice, UnsupportedError
 
 HEADERS: dict[str, type[H264Headers | HevcHeaders]] = {"h264": H264Headers, "hevc": HevcHeaders}
 
@@ -21,15 +21,16 @@ class ReferenceTracker:
 
     def configure(self, units: Iterable[bytes]) -> None:
         for unit in filter(None, units):
-            with suppress(UnsupportedHeaderError):
+            with suppress(UnsupportedError):
                 self._headers.read(unit)
 
-    def needs_only_anchors(self, units: Iterable[bytes], random_access: bool) -> bool:
+    def add(self, units: Iterable[bytes], random_access: bool) -> bool:
+        """Take the next anchor's slices, and return whether it references only anchors."""
         if random_access:
             self._numbers.clear()
         elif not self._numbers:
             return False
-        with suppress(UnsupportedHeaderError):
+        with suppress(UnsupportedError):
             slices = [found for unit in units if (found := self._headers.read(unit))]
             if slices and self._follows(slices):
                 return True
@@ -38,9 +39,8 @@ class ReferenceTracker:
 
     def _follows(self, slices: list[Slice]) -> bool:
         first, numbers = slices[0], self._numbers
-        number = (
-            numbers[-1] + (first.number - numbers[-1]) % first.wrap if numbers else first.number
-        )
+        last = numbers[-1] if numbers else first.number
+        number = last + (first.number - last) % first.wrap
         known = all(
             part.number == first.number and number - distance in numbers
             for part in slices

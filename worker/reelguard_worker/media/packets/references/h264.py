@@ -1,14 +1,8 @@
 """Parses H.264 headers (ITU-T H.264, section 7.3) as far as a slice's references."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reelguard_worker.media.packets.references.syntax import (
-    BitReader,
-    Slice,
-    UnsupportedHeaderError,
-    counted_units,
-)
+from reelguard_worker.media.packets.references.syntax import BitReader, Slice, UnsupportedError
 
 P_SLICE, I_SLICE = 0, 2
 NAL_IDR, NAL_SPS, NAL_PPS = 5, 7, 8
@@ -36,15 +30,6 @@ class H264Headers:
         self._sps: dict[int, SPS] = {}
         self._pps: dict[int, PPS] = {}
 
-    @staticmethod
-    def units_of(record: bytes) -> Iterator[bytes]:
-        """The parameter sets in an avcC box."""
-        at = 5
-        for mask in (0x1F, 0xFF):
-            count, at = int.from_bytes(record[at : at + 1]) & mask, at + 1
-            for unit, at in counted_units(record, at, count):  # noqa: B007, B020
-                yield unit
-
     def read(self, unit: bytes) -> Slice | None:
         kind, bits = unit[0] & 0x1F, BitReader(unit[1:])
         if kind == NAL_SPS:
@@ -53,7 +38,7 @@ class H264Headers:
             self._read_pps(bits)
         elif 1 <= kind <= NAL_IDR:
             if kind not in (1, NAL_IDR) or not unit[0] & 0x60:
-                raise UnsupportedHeaderError
+                raise UnsupportedError
             return self._read_slice(bits, kind == NAL_IDR)
         return None
 
@@ -87,7 +72,7 @@ class H264Headers:
         _, kind, pps = bits.read_ue(), bits.read_ue() % 5, self._pps.get(bits.read_ue())
         sps = self._sps.get(pps.sps_id) if pps else None
         if pps is None or sps is None or kind not in (P_SLICE, I_SLICE):
-            raise UnsupportedHeaderError
+            raise UnsupportedError
         number, wrap = bits.read(sps.frame_num_bits), 1 << sps.frame_num_bits
         bits.skip_ue(idr)
         bits.read(sps.poc_bits)
@@ -98,7 +83,7 @@ class H264Headers:
             distances = _read_list_modification(bits, wrap) or [1]
             # Skipped frames still take their places in the buffer, and push older ones out.
             if len(distances) < count or max(distances) > sps.max_num_ref_frames:
-                raise UnsupportedHeaderError
+                raise UnsupportedError
             if pps.weighted_pred:
                 _skip_pred_weight_table(bits, count, sps.chroma)
         _require_short_term(bits, idr)
@@ -110,7 +95,7 @@ def _read_list_modification(bits: BitReader, wrap: int) -> list[int]:
     if bits.read():
         while (step := bits.read_ue(3)) != 3:
             if step == 2:
-                raise UnsupportedHeaderError
+                raise UnsupportedError
             change = (bits.read_ue() + 1) * (-1 if step else 1)
             distances.append((distances[-1] + change if distances else change) % wrap)
     return distances

@@ -1,14 +1,8 @@
 """Parses HEVC headers (ITU-T H.265, section 7.3) as far as a slice's references."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reelguard_worker.media.packets.references.syntax import (
-    BitReader,
-    Slice,
-    UnsupportedHeaderError,
-    counted_units,
-)
+from reelguard_worker.media.packets.references.syntax import BitReader, Slice, UnsupportedError
 
 B_SLICE, I_SLICE = 0, 2
 NAL_IRAP, NAL_IDR, NAL_SPS, NAL_PPS = range(16, 24), (19, 20), 33, 34
@@ -39,15 +33,6 @@ class HevcHeaders:
     def __init__(self) -> None:
         self._sps: dict[int, SPS] = {}
         self._pps: dict[int, PPS] = {}
-
-    @staticmethod
-    def units_of(record: bytes) -> Iterator[bytes]:
-        """The parameter sets in an hvcC box."""
-        at = 23
-        for _ in range(int.from_bytes(record[22:23])):
-            count, at = int.from_bytes(record[at + 1 : at + 3]), at + 3
-            for unit, at in counted_units(record, at, count):  # noqa: B007, B020
-                yield unit
 
     def read(self, unit: bytes) -> Slice | None:
         bits = BitReader(unit)
@@ -100,7 +85,7 @@ class HevcHeaders:
         pps = self._pps.get(bits.read_ue())
         sps = self._sps.get(pps.sps_id) if pps else None
         if pps is None or sps is None:
-            raise UnsupportedHeaderError
+            raise UnsupportedError
         if not first and bits.read(pps.dependent_slices):
             return None
         bits.read((0 if first else sps.address_bits) + pps.extra_bits)
@@ -117,7 +102,7 @@ class HevcHeaders:
         if bits.read():
             counts = tuple(bits.read_ue(14) + 1 for _ in range(lists))
         if unit_kind in NAL_IDR or min(rps, default=0) <= 0:
-            raise UnsupportedHeaderError
+            raise UnsupportedError
         return Slice(number, wrap, rps[: max(counts)])
 
 
@@ -126,7 +111,7 @@ def _slice_rps(bits: BitReader, sets: list[RPS]) -> RPS:
         return _read_rps(bits, len(sets))
     index = bits.read((len(sets) - 1).bit_length())
     if index >= len(sets):
-        raise UnsupportedHeaderError
+        raise UnsupportedError
     return sets[index]
 
 

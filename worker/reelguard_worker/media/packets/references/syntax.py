@@ -1,6 +1,5 @@
 """What the H.264 and HEVC parsers share: a bit reader, and a slice's references."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 # No supported slice header is longer than this.
@@ -9,7 +8,7 @@ HEADER_BYTES = 96
 MAX_PARAMETER_BYTES = 4096
 
 
-class UnsupportedHeaderError(Exception):
+class UnsupportedError(Exception):
     """The header uses a feature that this parser doesn't support."""
 
 
@@ -21,7 +20,7 @@ class BitReader:
     def read(self, count: int = 1) -> int:
         self._left -= count
         if self._left < 0:
-            raise UnsupportedHeaderError
+            raise UnsupportedError
         taken = self._value >> self._left
         self._value -= taken << self._left
         return taken
@@ -30,7 +29,7 @@ class BitReader:
         """Read an unsigned Exp-Golomb code, ue(v)."""
         value = self.read(2 * (self._left - self._value.bit_length()) + 1) - 1
         if value > limit:
-            raise UnsupportedHeaderError
+            raise UnsupportedError
         return value
 
     def skip_ue(self, count: int) -> None:
@@ -40,7 +39,7 @@ class BitReader:
 
     def expect(self, value: int) -> None:
         if self.read() != value:
-            raise UnsupportedHeaderError
+            raise UnsupportedError
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +49,3 @@ class Slice:
     wrap: int
     distances: tuple[int, ...]
     """For each reference, this slice's number minus the reference's."""
-
-
-def counted_units(record: bytes, at: int, count: int) -> Iterator[tuple[bytes, int]]:
-    """Yield NAL units that are each preceded by a 16-bit length, and where each ends."""
-    for _ in range(count):
-        start = at + 2
-        if start >= len(record):
-            return
-        at = start + int.from_bytes(record[at:start])
-        yield record[start:at], at

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import BinaryIO
 
 from reelguard_worker.media.sources.endings import PacketRanges
+from reelguard_worker.media.sources.ranges import BLOCK, read_at, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, Part, Region, left_over
 from reelguard_worker.media.sources.structure.matroska import matroska_regions
 from reelguard_worker.media.sources.structure.mp4 import mp4_regions
-from reelguard_worker.media.sources.structure.ranges import BLOCK, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import MIN_PART, Part, Region, left_over
 from reelguard_worker.media.sources.structure.riff import avi_regions
 
 _TS_PACKETS = re.compile(

@@ -3,14 +3,8 @@
 import struct
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import (
-    Piece,
-    joined,
-    read_at,
-    read_padded,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import ImageLayout, Region, left_over
+from reelguard_worker.media.sources.ranges import Piece, joined, read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import ImageLayout, Region, left_over
 
 # FFmpeg tells frames apart by this block, which is optional. Browsers then wait 0.1 s.
 _CONTROL = b"!\xf9\4\0\x0a\0\0\0"

@@ -8,9 +8,9 @@ from io import BytesIO
 from itertools import chain
 from typing import BinaryIO
 
+from reelguard_worker.media.sources.ranges import patched, read_at
+from reelguard_worker.media.sources.regions import ImageLayout, Part, Region, left_over
 from reelguard_worker.media.sources.structure.mp4 import Box, boxes, boxes_by_kind, mp4_regions
-from reelguard_worker.media.sources.structure.ranges import patched, read_at
-from reelguard_worker.media.sources.structure.regions import ImageLayout, Part, Region, left_over
 
 MAX_ITEMS = 2**16
 _CODED, _DERIVED = (b"hvc1", b"av01"), (b"grid", b"iden", b"iovl")

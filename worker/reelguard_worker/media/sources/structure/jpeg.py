@@ -6,22 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import (
-    BLOCK,
-    byte_range,
-    joined,
-    read_at,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import (
-    MAX_STILLS,
-    MIN_PART,
-    ImageLayout,
-    Part,
-    Region,
-    left_over,
-)
+from reelguard_worker.media.sources.ranges import BLOCK, byte_range, joined, read_at, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, ImageLayout, Part, Region, left_over
 
+# A photo may be followed by gain and depth maps. More pictures of one size in a row are a video.
+MAX_STILLS = 4
 MAX_SEGMENTS = 2048
 START_OF_IMAGE, END_OF_IMAGE, START_OF_SCAN, COMMENT = 0xD8, 0xD9, 0xDA, 0xFE
 _TABLES = (0xC4, 0xCC, 0xDB, 0xDC, 0xDD, 0xF8)
@@ -51,11 +40,8 @@ def is_whole_jpeg(file: BinaryIO) -> bool:
 
 def parse_jpeg(file: BinaryIO) -> ImageLayout:
     pictures = [first := _read_picture(file, 0)]
-    while (
-        pictures[-1].whole
-        and (following := _read_picture(file, pictures[-1].end)).size == first.size
-    ):
-        pictures.append(following)
+    while pictures[-1].whole and (more := _read_picture(file, pictures[-1].end)).size == first.size:
+        pictures.append(more)
     if len(pictures) <= MAX_STILLS:
         pictures = [first]
     size, last = size_of(file), pictures[-1]

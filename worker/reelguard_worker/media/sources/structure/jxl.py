@@ -3,14 +3,9 @@
 from collections.abc import Callable
 from typing import BinaryIO
 
+from reelguard_worker.media.sources.ranges import byte_range, read_at, size_of
+from reelguard_worker.media.sources.regions import ImageLayout, Region, left_over, unreadable
 from reelguard_worker.media.sources.structure.mp4 import Box, boxes
-from reelguard_worker.media.sources.structure.ranges import byte_range, read_at, size_of
-from reelguard_worker.media.sources.structure.regions import (
-    ImageLayout,
-    Region,
-    left_over,
-    unreadable,
-)
 
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 _METADATA = (b"Exif", b"xml ", b"jumb", b"brob", b"jbrd", b"jhgm")

@@ -5,13 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from reelguard_worker.media.sources.structure.ranges import (
-    byte_range,
-    read_at,
-    read_padded,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import Region
+from reelguard_worker.media.sources.ranges import byte_range, read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import Region
 
 SEGMENT, CLUSTER, TRACKS, FILE_DATA = 0x18538067, 0x1F43B675, 0x1654AE6B, 0x465C
 ATTACHMENTS, ATTACHED_FILE, MEDIA_TYPE = 0x1941A469, 0x61A7, 0x4660

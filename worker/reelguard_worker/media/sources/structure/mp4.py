@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 
 from reelguard.errors import UnreadableError
 from reelguard_worker.media.packets.edits import Edit
-from reelguard_worker.media.sources.structure.ranges import read_at, read_padded, size_of
-from reelguard_worker.media.sources.structure.regions import MIN_PART, Region
+from reelguard_worker.media.sources.ranges import read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, Region
 
 MAX_EDITS = 100_000
 MAX_DEPTH = 10

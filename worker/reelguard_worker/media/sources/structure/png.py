@@ -7,21 +7,9 @@ from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import (
-    byte_range,
-    joined,
-    read_at,
-    read_padded,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import (
-    MAX_STILLS,
-    MIN_PART,
-    ImageLayout,
-    Part,
-    Region,
-    left_over,
-)
+from reelguard_worker.media.sources.ranges import byte_range, joined, read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, ImageLayout, Part, Region, left_over
+from reelguard_worker.media.sources.structure.jpeg import MAX_STILLS
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _END = b"\0\0\0\0IEND\xaeB`\x82"

@@ -5,18 +5,8 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from reelguard_worker.media.sources.structure.ranges import (
-    byte_range,
-    read_at,
-    read_padded,
-    size_of,
-)
-from reelguard_worker.media.sources.structure.regions import (
-    ImageLayout,
-    Region,
-    left_over,
-    unreadable,
-)
+from reelguard_worker.media.sources.ranges import byte_range, read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import ImageLayout, Region, left_over, unreadable
 
 _AVI_KNOWN = re.compile(rb"\d\d(wb|tx|sb|pc|ix)|ix\d\d|idx1|indx|avih|str[hfn]|dmlh|vprp")
 _AVI_METADATA = re.compile(rb"strd|_PMX|INFO|ncdt|hydt|exif")

@@ -6,14 +6,8 @@ from itertools import chain
 from typing import BinaryIO
 
 from reelguard_worker.media.sources.limits import require_pages
-from reelguard_worker.media.sources.structure.ranges import patched, read_at, read_padded, size_of
-from reelguard_worker.media.sources.structure.regions import (
-    MIN_PART,
-    ImageLayout,
-    Part,
-    Region,
-    left_over,
-)
+from reelguard_worker.media.sources.ranges import patched, read_at, read_padded, size_of
+from reelguard_worker.media.sources.regions import MIN_PART, ImageLayout, Part, Region, left_over
 
 WIDTH, HEIGHT, SUB_IMAGES, EXIF, LAYERS = 256, 257, 330, 34665, 37724
 # The tags with the offsets and the sizes of strips, and of tiles.

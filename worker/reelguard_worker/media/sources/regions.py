@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
-from reelguard_worker.media.sources.structure.ranges import byte_range, size_of
+from reelguard_worker.media.sources.ranges import byte_range, size_of
 
 # No recognisable picture fits in fewer bytes.
 MIN_PART = 256
-# A photo may be followed by gain and depth maps. More pictures of one size in a row are a video.
-MAX_STILLS = 4
 
 Range = tuple[int, int]
 

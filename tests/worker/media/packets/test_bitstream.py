@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from reelguard_worker.media.packets.bitstream import RESTARTABLE_CODECS, Bitstream
 from reelguard_worker.media.packets.references.anchors import HEADERS, ReferenceTracker
-from reelguard_worker.media.packets.references.syntax import HEADER_BYTES, UnsupportedHeaderError
+from reelguard_worker.media.packets.references.syntax import HEADER_BYTES, UnsupportedError
 from tests.footage import film
 
 # Each replaces so many bytes at a place. Headers come first, so most places are near the start.
@@ -61,7 +61,7 @@ def test_framing_of_damaged_packets_gives_only_their_own_bytes(real, in_extradat
 
 @settings(max_examples=200)
 @given(which=st.integers(0, 5), edits=EDITS)
-def test_damaged_header_is_read_or_found_unusual(real, which, edits):
+def test_damaged_header_is_read_or_found_unsupported(real, which, edits):
     codec, extradata, packets = real
     bitstream, headers, slices = Bitstream(codec), HEADERS[codec](), []
     bitstream.configure(extradata)
@@ -69,7 +69,7 @@ def test_damaged_header_is_read_or_found_unusual(real, which, edits):
     units += [unit for packet in packets[:2] for unit in bitstream.inspect(packet, True).units]
     units[which % len(units)] = damaged(units[which % len(units)], edits)
     for unit in filter(None, units):
-        with suppress(UnsupportedHeaderError):
+        with suppress(UnsupportedError):
             slices += filter(None, [headers.read(unit)])
     assert all(0 <= part.number < part.wrap for part in slices)
     assert edits or len(slices) >= 2
