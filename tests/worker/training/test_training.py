@@ -28,6 +28,10 @@ from tests.conftest import SMALL_RECIPE
 from tests.worker.training.conftest import RecordingReporter, context_in
 
 QUICK = ["streams.*.scratch.epochs=1", "head.schedule.epochs=2"]
+# Between them, these have every backbone and every kind of input. The other recipes add only a
+# head or a fusion, so they get a small backbone: exporting one takes most of a test's time.
+FULL_SIZE = {"freitas-lstm", "perez-alexnet", "perez-vgg", "three-stream"}
+FULL_SIZE |= {"perez-early-colour", "perez-early-grey", "perez-flow"}
 
 
 def served(folder, path):
@@ -60,8 +64,11 @@ def test_every_recipe_trains_saves_loads_and_scores_as_torch_does(
     fewest, tmp_path, shared_cache, name
 ):
     changes = [*QUICK, "size=80" if name.startswith("freitas") else "size=32"]
-    if "audio" in load_recipe(name).streams:
-        changes.append("streams.audio.width=0.1")
+    for stream in load_recipe(name).streams:
+        if stream == "audio":
+            changes.append("streams.audio.width=0.1")
+        elif name not in FULL_SIZE:
+            changes.append(f"streams.{stream}.backbone=timm/test_resnet")
     recipe, ctx = load_recipe(name, changes, from_scratch=True), context_in(shared_cache)
     examples = decode_all(list_videos(fewest), [recipe], ctx).examples
     split = for_training(examples)
