@@ -1,12 +1,12 @@
 import pytest
+import torch
 
 from examples.drawn import draw_data_set
 from reelguard.settings import Settings
-from reelguard_worker.training.cache import Cache
 from reelguard_worker.training.context import TrainingContext
 
 
-class Listener:
+class RecordingReporter:
     def __init__(self):
         self.said, self.done = [], []
 
@@ -18,13 +18,22 @@ class Listener:
         self.said.append(message)
 
 
-def workshop(cache, **settings):
-    return TrainingContext(Settings(**settings), Cache(cache), "cpu", Listener())
+def context_in(cache, **settings):
+    return TrainingContext(Settings(cache_dir=cache, **settings), "cpu", RecordingReporter())
+
+
+@pytest.fixture(autouse=True)
+def one_torch_thread():
+    """With networks this small, further threads mostly spin while they wait."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return workshop(tmp_path / "cache")
+def ctx(tmp_path):
+    return context_in(tmp_path / "cache")
 
 
 @pytest.fixture(scope="session")

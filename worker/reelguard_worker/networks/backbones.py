@@ -1,8 +1,13 @@
-"""The backbones, each up to the values before its classifier."""
+"""Builds the backbones, without their classifying layer, and loads their pretrained weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import timm
+import torch
+from safetensors.torch import load_file
 from torch import nn
 from torchvision import models
 
@@ -17,7 +22,7 @@ CENTRED = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 @dataclass(frozen=True)
 class Backbone:
     module: nn.Module
-    normal: tuple[tuple[float, ...], tuple[float, ...]]
+    normalisation: tuple[tuple[float, ...], tuple[float, ...]]
     """The mean and standard deviation that its pixels are normalised by."""
     fixed_size: int | None = None
 
@@ -29,7 +34,7 @@ def timm_name(stream: Stream) -> str | None:
 
 
 def build_backbone(stream: Stream) -> Backbone:
-    """With random weights."""
+    """Build the stream's backbone with random weights."""
     channels = 5 if stream.input == "early-colour" else 3
     if name := timm_name(stream):
         return _from_timm(name, channels)
@@ -38,13 +43,13 @@ def build_backbone(stream: Stream) -> Backbone:
     if stream.backbone == "googlenet":
         module = models.googlenet(aux_logits=False, init_weights=False)
         module.fc = module.dropout = nn.Identity()
-        module.conv1.conv = _taking(module.conv1.conv, channels)
-        # This is what its pretrained weights' transform_input comes to.
+        module.conv1.conv = _with_channels(module.conv1.conv, channels)
+        # This normalisation equals the transform_input that its pretrained weights need.
         return Backbone(module, CENTRED)
     module = models.get_model(stream.backbone)
     module.classifier[-1] = module.avgpool = nn.Identity()
-    module.features[0] = _taking(module.features[0], channels)
-    # Their pooling to a fixed grid doesn't export to ONNX, and does nothing at their own size.
+    module.features[0] = _with_channels(module.features[0], channels)
+    # AlexNet's and VGG's adaptive pooling doesn't export to ONNX, and does nothing at 224 pixels.
     return Backbone(module, IMAGENET, fixed_size=224)
 
 
@@ -61,6 +66,52 @@ def _from_timm(name: str, channels: int) -> Backbone:
     return Backbone(module, (config["mean"], config["std"]), size)
 
 
-def _taking(first: nn.Conv2d, channels: int) -> nn.Conv2d:
+def _with_channels(first: nn.Conv2d, channels: int) -> nn.Conv2d:
     shape = {name: getattr(first, name) for name in ("kernel_size", "stride", "padding")}
     return nn.Conv2d(channels, first.out_channels, bias=first.bias is not None, **shape)
+
+
+URLS = {
+    "googlenet": models.GoogLeNet_Weights.IMAGENET1K_V1.url,
+    "alexnet": models.AlexNet_Weights.IMAGENET1K_V1.url,
+    "vgg16": models.VGG16_Weights.IMAGENET1K_V1.url,
+    "vggish": "https://github.com/harritaylor/torchvggish/releases/download/v0.1/vggish-10086976.pth",
+}
+
+
+def load_pretrained(module: torch.nn.Module, stream: Stream, folder: Path | None) -> None:
+    """With a folder, nothing is downloaded."""
+    name = timm_name(stream) or stream.backbone
+    try:
+        state = _from_folder(folder, name) if folder else _from_publisher(name)
+        # The file's classifier layers are ignored, but none of the backbone's may be missing.
+        if missing := module.load_state_dict(state, strict=False).missing_keys:
+            raise ValueError(f"{len(missing)} tensors are missing, such as {missing[0]}")
+    # Each publisher's client, and each file format, fails in its own way.
+    except Exception as error:
+        source = URLS.get(name, f"https://huggingface.co/timm/{name}")
+        raise InvalidError(
+            "weights_unavailable",
+            f"The pretrained weights of {name} can't be had: {str(error).strip()[:300]}\n"
+            f"Get them from {source}, save them as FOLDER/{name}.pth or .safetensors, and pass "
+            "--weights FOLDER. Or pass --from-scratch to train without them.",
+        ) from None
+
+
+def _from_folder(folder: Path, name: str) -> Mapping[str, Any]:
+    patterns = (f"{name}.safetensors", f"{name}/model.safetensors", f"{name}.pth", f"{name}-*.pth")
+    path = next((path for pattern in patterns for path in sorted(folder.glob(pattern))), None)
+    if path is None:
+        raise FileNotFoundError(f"they are not in {folder}")
+    if path.suffix == ".safetensors":
+        return load_file(path)
+    state: Mapping[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+    return state
+
+
+def _from_publisher(name: str) -> Mapping[str, Any]:
+    if name in URLS:
+        return torch.hub.load_state_dict_from_url(
+            URLS[name], map_location="cpu", check_hash=True, weights_only=True
+        )
+    return timm.create_model(name, pretrained=True).state_dict()

@@ -165,14 +165,14 @@ def test_cover_art_is_examined_but_is_not_the_video(scan, tmp_path, faceless):
 
 
 @pytest.mark.parametrize("coding", ["h264", "h264 open GOP", "hevc open GOP", "h264 intra refresh"])
-def test_starved_video_is_decoded_exactly_as_a_player_would(tmp_path, coding):
+def test_low_bit_rate_video_is_decoded_exactly_as_a_player_would(tmp_path, coding):
     suffix, how = CODINGS[coding]
     how = how | {"options": how.get("options", {}) | {"b": "60k"}}
     path = film(tmp_path / f"v.{suffix}", face_during((0, 10)), 10, **how)
-    exact, looks = every_view(path), read(path).looks
-    assert len(looks) >= 10
-    for look in looks:
-        assert np.array_equal(look.views[320], exact[round(look.places[0].start * 30)])
+    exact, frames = every_view(path), read(path).frames
+    assert len(frames) >= 10
+    for frame in frames:
+        assert np.array_equal(frame.views[320], exact[round(frame.places[0].start * 30)])
 
 
 def test_change_in_one_corner_is_scored(scan, tmp_path):
@@ -202,7 +202,7 @@ def test_still_picture_is_scored_once_and_counts_as_examined(scan, tmp_path):
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "libvpx-vp9"])
 def test_gop_too_long_to_hold_is_read_in_pieces(scan, tmp_path, monkeypatch, codec):
-    monkeypatch.setattr(gops, "WHOLE", gops.Bound(size=2**30, packets=150))
+    monkeypatch.setattr(gops, "MAX_GOP", gops.GopLimit(size=2**30, packets=150))
     inserts = (3.5, 4.5), (7.7, 8.7), (11, 12)
     path = film(tmp_path / "v.mkv", face_during(*inserts), 14, codec=codec, options={"g": "300"})
     report = scan(path)
