@@ -10,11 +10,11 @@ ENTRYPOINT ["reelguard"]
 
 FROM base AS cuda
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
-RUN --mount=target=/source pip install --no-cache-dir '/source[torch]'
+RUN --mount=target=/source pip install --no-cache-dir '/source[models]'
 USER 10001
 CMD ["worker", "--device", "cuda"]
 
 FROM base AS cpu
-RUN --mount=target=/source pip install --no-cache-dir /source
+RUN --mount=target=/source pip install --no-cache-dir '/source[words]'
 USER 10001
 CMD ["serve"]

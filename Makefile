@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: serve test test-quick lint demo benchmark
+.PHONY: serve models test test-quick lint demo benchmark
 
 serve: $(VENV)/.installed
 	@exec $(BIN)/reelguard serve $(ARGS)
+
+models: $(VENV)/.installed-models
+	$(BIN)/reelguard models add speech threats
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
@@ -33,10 +36,15 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+$(VENV)/.installed-models: pyproject.toml | $(BIN)/pip
+	@echo "Installing what fetches and converts the models. That takes a few minutes."
+	$(BIN)/pip install --quiet --editable '.[models]'
+	@touch $@ $(VENV)/.installed
+
 $(VENV)/.installed-quick: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev,torch,dev-torch]'
-	@touch $@ $(VENV)/.installed $(VENV)/.installed-quick
+	$(BIN)/pip install --quiet --editable '.[dev,models,dev-torch]'
+	@touch $@ $(VENV)/.installed-models $(VENV)/.installed $(VENV)/.installed-quick

@@ -88,8 +88,7 @@ class Catalogue:
                 hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known[:40])}."
                 raise InvalidError("invalid_policy", f"Unknown label {label!r}. {hint}")
 
-    def require_runnable(self, policy: Policy) -> None:
-        self.require_labels(policy)
+    def require_installed(self, policy: Policy) -> None:
         needed = self.for_policy(policy)
         lacking = [spec for spec in needed if not all(map(find_spec, spec.requires))]
         unfetched = [spec for spec in needed if spec.download and not spec.files]

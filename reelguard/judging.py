@@ -21,7 +21,7 @@ from reelguard.evidence import (
     Unreadable,
 )
 from reelguard.policy import Policy
-from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict
+from reelguard.report import PolicyVersion, Reason, Report, Segment, Verdict, worst_first
 from reelguard.segments import WORDS, find_segments, find_words
 from reelguard.values import clock_time
 
@@ -125,8 +125,7 @@ def _scores(used: Sequence[Findings], policy: Policy) -> dict[str, float | None]
 
 
 def _matches(segments: list[Segment]) -> Iterator[Reason]:
-    worst_first = sorted(segments, key=lambda segment: (segment.action != "flag", -segment.score))
-    for segment in worst_first[:MAX_REASONS]:
+    for segment in worst_first(segments)[:MAX_REASONS]:
         source = f" in the {segment.source.replace('_', ' ')}" * (segment.source != "picture")
         place = f" {_place(segment, segment.source)}" * (segment.source != "title")
         yield Reason(code="rule_matched", message=f"{segment.label}{source}{place}")

@@ -1,5 +1,6 @@
 """The answer about one video."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -46,6 +47,10 @@ class Segment(Value):
     """The earlier job of whose video this part is a copy."""
 
 
+def worst_first(segments: Iterable[Segment]) -> list[Segment]:
+    return sorted(segments, key=lambda segment: (segment.action != "flag", -segment.score))
+
+
 class ReportCoverage(Coverage):
     longest_gaps: dict[str, Rounded] = Field(default_factory=dict)
     """For each picture detector. A costly one may be given fewer frames than the others."""
@@ -55,6 +60,19 @@ class ReportCoverage(Coverage):
     """Those that were heard, the most spoken first."""
     unsupported_languages: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """For each label, the languages that were heard and that it can't speak for."""
+
+    @property
+    def notes(self) -> list[str]:
+        """The sources and languages in words, to show beside the verdict."""
+        names = {"examined": "checked", "not_checked": "not checked", "unreadable": "unreadable"}
+        notes = [
+            f"{name}: {', '.join(sources).replace('_', ' ')}"
+            for state, name in names.items()
+            if (sources := [source for source, own in self.sources.items() if own == state])
+        ]
+        notes += [f"heard: {', '.join(self.languages)}"] * bool(self.languages)
+        limits = self.unsupported_languages.items()
+        return notes + [f"{label} is not checked in {', '.join(each)}" for label, each in limits]
 
 
 class PolicyVersion(Value):

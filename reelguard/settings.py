@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     root_path: str = Field("", pattern=r"^(/[^/?#]+)*$")
     log_format: Literal["logfmt", "json"] = "logfmt"
     retention_days: float = Field(30, ge=0, le=36_500)
+    keep_transcripts: bool = False
 
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
     fetch_seconds: float = Field(3600, gt=0)

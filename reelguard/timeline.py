@@ -6,7 +6,14 @@ from collections.abc import Iterator
 
 from pydantic import ConfigDict
 
-from reelguard.evidence import Evidence, Findings, PictureFindings, ScoreFindings, Unreadable
+from reelguard.evidence import (
+    Evidence,
+    Findings,
+    PictureFindings,
+    ScoreFindings,
+    TextFindings,
+    Unreadable,
+)
 from reelguard.report import Report
 from reelguard.values import Value
 
@@ -43,7 +50,15 @@ class Timeline(Value):
 
 def build_timeline(evidence: Evidence, report: Report) -> Timeline:
     length = max(1, math.ceil(evidence.media.duration))
-    series = (each for f in evidence.findings for each in _series(f, report.checked, length))
+    series = [each for f in evidence.findings for each in _series(f, report.checked, length)]
+    # Text may have gone with the upload, so what was found in it comes from the report.
+    quotes = [segment for segment in report.segments if segment.source not in ("picture", "title")]
+    for detector, label in dict.fromkeys((each.detector, each.label) for each in quotes):
+        own = (x for x in quotes if (x.detector, x.label, x.hidden) == (detector, label, False))
+        scores = [0.0] * length
+        for quote, second in ((x, n) for x in own for n in _seconds(x.start, x.end, length)):
+            scores[second] = max(scores[second], quote.score)
+        series.append(Series(detector=detector, label=label, scores=tuple(scores)))
     return Timeline(
         duration=evidence.media.duration,
         series=tuple(series),
@@ -57,15 +72,21 @@ def _series(findings: Findings, checked: tuple[str, ...], length: int) -> Iterat
             padded = (s.seconds + (None,) * length)[:length]
             yield Series(detector=findings.detector, label=s.label, stream=s.stream, scores=padded)
         return
-    # Only pictures are sampled. The other kinds list what they found, and nothing else.
+    if isinstance(findings, TextFindings):
+        return
+    # Pictures are sampled, so a second may have none. Matches are looked for throughout.
     blank: list[float | None] = [None if isinstance(findings, PictureFindings) else 0] * length
     peaks: dict[str, dict[int, float]] = defaultdict(dict)
     for seen in (item for item in findings.items if not item.hidden):
-        first = min(int(seen.start), length - 1)
-        for second in range(first, min(length, max(first + 1, math.ceil(seen.end)))):
+        for second in _seconds(seen.start, seen.end, length):
             blank[second] = 0
             for found in seen.detections:
                 peaks[found.label][second] = max(found.score, peaks[found.label].get(second, 0))
     for label in sorted(peaks.keys() | set(checked).intersection(findings.labels)):
         scores = tuple(peaks[label].get(second, rest) for second, rest in enumerate(blank))
         yield Series(detector=findings.detector, label=label, scores=scores)
+
+
+def _seconds(start: float, end: float, length: int) -> range:
+    first = min(int(start), length - 1)
+    return range(first, min(length, max(first + 1, math.ceil(end))))

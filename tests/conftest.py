@@ -22,6 +22,7 @@ pytest_plugins = ["tests.parallel", "tests.quick"]
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+CACHE = Path.home() / ".cache" / "reelguard-tests"
 SMALL_RECIPE = Path(__file__).with_name("small.toml")
 NO_FACES = b'name = "no-faces"\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
@@ -30,6 +31,8 @@ def pytest_configure():
     for name in [name for name in os.environ if name.startswith("REELGUARD_")]:
         del os.environ[name]
     os.environ.update(SVT_LOG="1", GOMP_SPINCOUNT="1000")
+    # Apart from the developer's own, whose downloaded models every server would take up.
+    os.environ["REELGUARD_CACHE_DIR"] = str(CACHE / "plain")
     # Hundreds of processes start, and each would compile the source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
@@ -135,9 +138,8 @@ def cluster(postgres, redis, s3):
 @pytest.fixture(scope="session")
 def added_models(tmp_path_factory):
     """The settings of a machine on which the real speech and threat models have been added."""
-    cache = Path.home() / ".cache" / "reelguard-tests"
     run = reelguard(
-        "models", "add", "speech", "threats", env=os.environ | {"REELGUARD_CACHE_DIR": str(cache)}
+        "models", "add", "speech", "threats", env=os.environ | {"REELGUARD_CACHE_DIR": str(CACHE)}
     )
     assert run.returncode == 0, run.stderr
-    return {"cache_dir": cache}
+    return {"cache_dir": CACHE}

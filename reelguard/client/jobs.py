@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     collection: str | None
     priority: Priority
     filename: str | None
+    title: str | None
+    description: str | None
     webhook_url: str | None
     metadata: dict[str, JsonValue]
 
@@ -141,6 +143,10 @@ class Client:
     def report(self, job_id: str) -> Report:
         body = self._sender.send("GET", f"v1/jobs{_path(job_id)}/result")
         return Report.model_validate(body, extra="ignore")
+
+    def transcript(self, job_id: str) -> str:
+        """WebVTT."""
+        return str(self._sender.send("GET", f"v1/jobs{_path(job_id)}/transcript"))
 
     def jobs(self, **filters: str) -> Iterator[Job]:
         """Newest first, with the filters of `GET /v1/jobs`."""

@@ -54,7 +54,8 @@ class Sender:
             try:
                 answer = self.http.request(method, path, **arguments())
                 if answer.is_success:
-                    return answer.json()
+                    is_text = answer.headers.get("content-type", "").startswith("text/vtt")
+                    return answer.text if is_text else answer.json()
                 error, retry_after = _error_in(answer), answer.headers.get("retry-after", "")
             except httpx.TransportError as cause:
                 message = f"{self.http.base_url} can't be reached: {cause}"

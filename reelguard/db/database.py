@@ -106,11 +106,23 @@ class Database:
             return not self._erasure_pending
 
 
-def require_database(settings: Settings) -> None:
-    """Refuses a missing SQLite file, which SQLite would otherwise create empty."""
+def has_database(settings: Settings) -> bool:
+    path = _sqlite_path(settings)
+    return path is None or path.exists()
+
+
+def _sqlite_path(settings: Settings) -> Path | None:
     url = make_url(settings.database_url or "sqlite://")
-    path = Path(url.database or settings.data_dir / SQLITE_FILE)
-    if url.drivername == "sqlite" and not path.exists():
+    return (
+        Path(url.database or settings.data_dir / SQLITE_FILE)
+        if url.drivername == "sqlite"
+        else None
+    )
+
+
+def require_database(settings: Settings) -> None:
+    """For commands that work on a service's records. SQLite would make a new file of any name."""
+    if (path := _sqlite_path(settings)) and not path.exists():
         message = (
             f"There is no database at {path.resolve()}. Give the service's --data-dir or "
             "REELGUARD_DATABASE_URL, or make a new database with `reelguard migrate`."

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from reelguard.coverage import lacks
@@ -11,6 +11,7 @@ from reelguard.evidence import PIPELINE_VERSION, Evidence
 from reelguard.jobs.tables import EvidenceRow, FindingsRow, JobRow
 from reelguard.plugins import DetectorSpec
 from reelguard.policy import Policy
+from reelguard.settings import Settings
 
 # A detector's latest findings on a video that are checked for reuse.
 MAX_CANDIDATES = 3
@@ -60,3 +61,12 @@ def _serves(evidence: Evidence, spec: DetectorSpec, policy: Policy) -> bool:
         and same == (spec.model, spec.labels, spec.sampling)
         and not lacks(findings, policy)
     )
+
+
+def delete_text(session: Session, job: JobRow, settings: Settings) -> bool:
+    """Once the upload has gone. The reports keep their quotes. Returns whether there was any."""
+    if job.upload_kept or settings.keep_transcripts:
+        return False
+    own = FindingsRow.evidence_id.in_(select(EvidenceRow.id).filter_by(job_id=job.id))
+    text = delete(FindingsRow).where(own, FindingsRow.kind == "text")
+    return bool(session.scalars(text.returning(FindingsRow.id)).all())

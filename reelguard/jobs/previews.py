@@ -47,7 +47,9 @@ class Previews(TenantService):
                 if evidence_id is None or size > MAX_BYTES:
                     continue
                 packed = packed_evidence(session, evidence_id)
-                report = judge(Evidence.unpack(packed), policy)
+                report = judge(
+                    Evidence.unpack(packed), policy, (), session.get_one(JobRow, job_id).title_text
+                )
                 jobs, size = jobs + 1, size + sum(map(len, packed))
                 estimated += any(reason.code == "needs_rescan" for reason in report.reasons)
                 if before and (after := _verdict_without_rescan(report)) != before:

@@ -15,6 +15,7 @@ from reelguard.clock import first_id_at, now
 from reelguard.db.database import Database
 from reelguard.errors import HeldError, NotFoundError
 from reelguard.installation import Installation
+from reelguard.jobs.evidence import delete_text
 from reelguard.jobs.schemas import Job
 from reelguard.jobs.service import Jobs, existing
 from reelguard.jobs.tables import IdempotencyRow, JobRow, TaskRow, WorkerRow
@@ -85,6 +86,9 @@ def expire_uploads(installation: Installation, kept: timedelta) -> None:
                 for row in rows:
                     _delete_media(installation, row.tenant, row.id)
                     row.upload_kept, row.expiring_since, row.secret_url = False, None, None
+                had_text = [delete_text(session, row, installation.settings) for row in rows]
+            if any(had_text):
+                installation.database.purge_log()
             if len(rows) < BATCH:
                 break
 

@@ -49,6 +49,9 @@ class JobOptions(Value):
     priority: Priority = "normal"
     filename: Text | None = None
     """Only shown. The bytes alone decide how the file is read."""
+    title: Text | None = None
+    """Checked by the policy's rules on words, as the description is. Null in webhooks."""
+    description: Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")] | None = None
     webhook_url: Url | None = None
     """Also gets this job's events, signed with the tenant's secret."""
     metadata: Metadata = Field(default_factory=dict)
@@ -145,3 +148,8 @@ class Job(JobOptions):
 
 def _without_note(reopening: Reopening | None) -> Reopening | None:
     return reopening and reopening.model_copy(update={"note": ""})
+
+
+def title_text(title: str | None, description: str | None) -> str:
+    """What the source `title` holds."""
+    return "\n\n".join(filter(None, (title, description))).strip()

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from reelguard.coverage import rescan_reason
+from reelguard.coverage import read_text
 from reelguard.db.database import Database
 from reelguard.errors import ConflictError, NotFoundError
-from reelguard.evidence import Evidence, Model
+from reelguard.evidence import Evidence, Model, Passage, TextFindings
 from reelguard.jobs.evidence import packed_evidence
 from reelguard.jobs.filters import JobFilter
 from reelguard.jobs.rows import LOW, RANKS, JobService, job_row, require_no_hold, require_status
-from reelguard.jobs.schemas import Job, JobOptions
+from reelguard.jobs.schemas import Job, JobOptions, title_text
 from reelguard.jobs.tables import JobRow, ReportRow
 from reelguard.jobs.transitions import (
     add_job,
@@ -42,7 +42,7 @@ class Jobs(JobService):
     ) -> Job:
         """`source` is a stored upload, or a URL. `also` joins the transaction."""
         copied = options.model_dump(
-            include={"external_id", "collection", "filename", "webhook_url"}
+            include={"external_id", "collection", "filename", "webhook_url", "title", "description"}
         )
         row = JobRow(id=job_id, tenant=self.tenant, rank=RANKS.index(options.priority), **copied)
         row.caller_metadata = options.metadata
@@ -103,6 +103,17 @@ class Jobs(JobService):
             evidence_id = self._current_report(session, job_id).evidence_id
             return evidence_id, Evidence.unpack(packed_evidence(session, evidence_id))
 
+    def transcript(self, job_id: str, keep_transcripts: bool) -> list[Passage]:
+        with self._database.reading() as session:
+            row = job_row(session, self.tenant, job_id, lock=False)
+            require_no_hold(row, "read")
+            kept = row.upload_kept or keep_transcripts
+        findings = self.evidence(job_id)[1].findings
+        if not kept or not any(isinstance(each, TextFindings) and each.source for each in findings):
+            message = "The job's policy read no text, or its transcript went with its upload."
+            raise NotFoundError("transcript_not_found", message)
+        return read_text(findings)
+
     def cancel(self, job_id: str) -> Job:
         with self._audited("job.cancelled", job_id) as session:
             row = job_row(session, self.tenant, job_id)
@@ -127,7 +138,9 @@ class Jobs(JobService):
     def rejudge(self, job_id: str, policy: Policy, models: Collection[Model]) -> Job:
         """Add a report from the stored evidence, or queue the job if that isn't enough."""
         evidence_id, evidence = self.evidence(job_id)
-        report, lacking = judge(evidence, policy, models), rescan_reason(evidence, policy, models)
+        job = self.get(job_id)
+        report = judge(evidence, policy, models, title_text(job.title, job.description))
+        lacking = any(reason.code == "needs_rescan" for reason in report.reasons)
         with self._audited("job.rejudged", job_id) as session:
             row = job_row(session, self.tenant, job_id)
             require_no_hold(row, "judged again")

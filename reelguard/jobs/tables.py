@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, validates
 from reelguard.clock import now
 from reelguard.db.base import Row, job_column, tenant_column
 from reelguard.decision import Outcome
-from reelguard.jobs.schemas import Status
+from reelguard.jobs.schemas import Status, title_text
 from reelguard.outcome import Scope
 from reelguard.report import Verdict
 
@@ -80,6 +80,8 @@ class JobRow(Queued, Row):
     external_id: Mapped[str | None]
     collection: Mapped[str | None]
     filename: Mapped[str | None]
+    title: Mapped[str | None]
+    description: Mapped[str | None]
     webhook_url: Mapped[str | None]
     caller_metadata: Mapped[dict[str, Any]]
 
@@ -105,6 +107,10 @@ class JobRow(Queued, Row):
     @property
     def awaits_review(self) -> bool:
         return self.review_rank is not None
+
+    @property
+    def title_text(self) -> str:
+        return title_text(self.title, self.description)
 
     @validates("secret_url")
     def _track_link(self, _: str, url: str | None) -> str | None:

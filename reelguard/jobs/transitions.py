@@ -23,6 +23,7 @@ from reelguard.jobs.videos import (
     standing_rejections,
 )
 from reelguard.outcome import VideoDecision, decide
+from reelguard.policies.storing import policy_body
 from reelguard.policy import Policy
 from reelguard.report import Report
 from reelguard.storage.uploads import StoredUpload
@@ -31,6 +32,8 @@ from reelguard.webhooks.outbox import announce
 from reelguard.webhooks.schemas import JobEvent
 
 MAX_COMPLAINT_CHARACTERS = 50_000
+# Text is personal data, and a webhook's receiver may log what it gets.
+_NO_TEXT = dict.fromkeys(("title", "description"))
 _EVENTS: dict[Status, JobEvent] = {"done": "job.done", "failed": "job.failed"}
 
 
@@ -56,7 +59,7 @@ def move(
 
 
 def pin_policy(row: JobRow, policy: Policy) -> None:
-    row.policy, row.policy_version = policy.model_dump(mode="json"), policy.version
+    row.policy, row.policy_version = policy_body(policy), policy.version
 
 
 def add_job(session: Session, row: JobRow) -> None:
@@ -184,7 +187,13 @@ def _record_change(
     if hold_changed:
         events.append("job.hold_changed")
     if events:
-        announce(session, row.tenant, row.webhook_url, events, as_job(row).model_dump(mode="json"))
+        announce(
+            session,
+            row.tenant,
+            row.webhook_url,
+            events,
+            as_job(row).model_dump(mode="json") | _NO_TEXT,
+        )
 
 
 def _needs_review(row: JobRow) -> bool:

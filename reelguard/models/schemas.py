@@ -123,12 +123,12 @@ def downloads_folder(settings: Settings) -> Path:
     return settings.cache_dir / "models"
 
 
+def downloaded_folders(settings: Settings) -> list[Path]:
+    return [path.parent for path in sorted(downloads_folder(settings).glob(f"[!.]*/{MANIFEST}"))]
+
+
 def model_folders(settings: Settings) -> list[Path]:
-    """The downloaded ones on this machine, and those that `settings.models` names."""
-    downloaded = (
-        path.parent for path in sorted(downloads_folder(settings).glob(f"[!.]*/{MANIFEST}"))
-    )
-    return [*downloaded, *map(Path, settings.models)]
+    return [*downloaded_folders(settings), *map(Path, settings.models)]
 
 
 def catalogue_of_folders(settings: Settings) -> Catalogue:

@@ -4,18 +4,28 @@ import shutil
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from sqlalchemy import or_, select, update
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from reelguard.catalogue import Catalogue
 from reelguard.db.database import Database, upsert
 from reelguard.errors import ConflictError, InvalidError, NotFoundError
 from reelguard.installation import Installation
-from reelguard.models.schemas import TRAINED_ON, Bundle, Manifest, parse_manifest, read_manifest
+from reelguard.models.schemas import (
+    TRAINED_ON,
+    Bundle,
+    Downloaded,
+    Manifest,
+    downloaded_folders,
+    parse_manifest,
+    read_manifest,
+    require_whole,
+)
 from reelguard.models.tables import ChoiceRow, ModelRow
 from reelguard.plugins import DetectorSpec
+from reelguard.policies.loading import built_in_policy
+from reelguard.policies.storing import read_policy
 from reelguard.policies.tables import PolicyRow
-from reelguard.policy import Policy
 from reelguard.storage.store import copy_in
 from reelguard.tenants.service import TenantService
 from reelguard.tenants.tables import TenantRow
@@ -101,22 +111,44 @@ class Bundles(TenantService):
             after.require_usable()
         except InvalidError as error:
             raise ConflictError(error.code, error.message) from None
+        if built_in_policy("default", before) and not built_in_policy("default", after):
+            raise ConflictError(
+                "no_detector", "No detector would be left for the built-in policies."
+            )
         lost = set(before.labels) - set(after.labels)
-        for body in session.scalars(select(PolicyRow.body).filter_by(tenant=self.tenant)):
-            if needed := ", ".join(sorted(lost.intersection(Policy(**body).labels))):
+        for body in session.scalars(select(PolicyRow.body).filter_by(tenant=self.tenant)).all():
+            if needed := ", ".join(
+                sorted(lost.intersection(read_policy(session, body).detected_labels))
+            ):
                 message = f"The policy {body['name']!r} checks {needed}. Change it first."
                 raise ConflictError("label_in_use", message)
 
 
 def activate(installation: Installation, folders: Sequence[str]) -> None:
-    """Register these models, and make them the only active ones beside the installed detectors."""
+    """Registers these, in place of the active models of their role. [] stops the trained ones."""
     manifests = tuple(read_manifest(Path(folder)) for folder in folders)
     Catalogue.of(manifests=manifests).require_usable()
     for folder in folders:
         register(installation, Path(folder))
-    chosen = ModelRow.version.in_([manifest.model.version for manifest in manifests])
+    chosen, replaced = {x.model.version for x in manifests}, set(map(_role, manifests)) or {""}
     with installation.database.writing() as session:
-        session.execute(update(ModelRow).values(active=chosen))
+        for row in session.scalars(select(ModelRow).order_by(ModelRow.version).with_for_update()):
+            if _role(parse_manifest(row.manifest)) in replaced:
+                row.active = row.version in chosen
+
+
+def adopt_downloads(installation: Installation) -> None:
+    """Activates this machine's downloaded models, for the detectors that have none yet."""
+    have = set(map(_role, Models(installation.database).active()))
+    for folder in downloaded_folders(installation.settings):
+        if _role(manifest := read_manifest(folder)) not in have:
+            require_whole(folder, manifest.files)
+            activate(installation, [str(folder)])
+
+
+def _role(manifest: Manifest) -> str:
+    """The detector that a downloaded model is for. Trained models are activated together."""
+    return manifest.detector if isinstance(manifest, Downloaded) else ""
 
 
 def register(installation: Installation, folder: Path, owner: str | None = None) -> Manifest:

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
 import tomli_w
 from pydantic import ValidationError
@@ -11,15 +13,38 @@ from reelguard.catalogue import Catalogue
 from reelguard.errors import InvalidError, describe
 from reelguard.files.toml import parse_toml, read_named_file
 from reelguard.policy import Policy
+from reelguard.words.lists import entries_in
 
 BUILT_IN = ("default", "strict", "anatomy", "school")
 
 
-def parse_policy(toml: bytes) -> Policy:
+def parse_policy(toml: bytes, folder: Path = Path()) -> Policy:
+    """A rule's `words_file` is looked for in `folder`."""
+    document = parse_toml(toml, "policy")
+    rules = document.get("rules")
+    for rule in rules if isinstance(rules, list) else ():
+        if isinstance(rule, dict) and "words_file" in rule:
+            listed = _read_words(folder / str(rule.pop("words_file")))
+            own = rule.get("words", [])
+            rule["words"] = own + listed if isinstance(own, list) else own
+    return as_policy(document)
+
+
+def as_policy(document: dict[str, Any]) -> Policy:
     try:
-        return Policy.model_validate(parse_toml(toml, "policy"))
+        return Policy.model_validate(document)
     except ValidationError as error:
         raise InvalidError("invalid_policy", describe(error.errors())) from None
+
+
+def parse_words(data: bytes, name: str) -> list[str]:
+    try:
+        entries = entries_in(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InvalidError("invalid_policy", f"{name} must be saved as UTF-8.") from None
+    if not entries:
+        raise InvalidError("invalid_policy", f"{name} lists no words.")
+    return entries
 
 
 def as_toml(policy: Policy) -> str:
@@ -32,8 +57,11 @@ def load_policy(name_or_file: str, catalogue: Catalogue | None = None) -> Policy
     if name_or_file in BUILT_IN:
         policy = require_built_in(name_or_file, catalogue)
     else:
-        policy = parse_policy(read_named_file(name_or_file, "policy", BUILT_IN))
-    catalogue.require_runnable(policy)
+        policy = parse_policy(
+            read_named_file(name_or_file, "policy", BUILT_IN), Path(name_or_file).parent
+        )
+    catalogue.require_labels(policy)
+    catalogue.require_installed(policy)
     return policy
 
 
@@ -62,6 +90,13 @@ def with_active_classes(policy: Policy, catalogue: Catalogue) -> Policy:
     # A worker that lacks one of the API's detectors must not quietly drop its labels.
     now = policy.name in BUILT_IN and built_in_policy(policy.name, catalogue, kept=policy.labels)
     return now or policy
+
+
+def _read_words(path: Path) -> list[str]:
+    try:
+        return parse_words(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InvalidError("invalid_policy", f"{path} can't be read: {error.strerror}.") from None
 
 
 @cache

@@ -7,6 +7,7 @@ from reelguard.catalogue import Catalogue
 from reelguard.db.database import Database, upsert
 from reelguard.errors import ConflictError, InvalidError, NotFoundError
 from reelguard.policies.loading import BUILT_IN, built_in_policy, require_built_in
+from reelguard.policies.storing import policy_body, read_policy, store_word_lists
 from reelguard.policies.tables import PolicyRow
 from reelguard.policy import Policy
 from reelguard.tenants.service import TenantService
@@ -20,14 +21,14 @@ class Policies(TenantService):
     def all(self) -> list[Policy]:
         query = select(PolicyRow.body).filter_by(tenant=self.tenant).order_by(PolicyRow.name)
         with self._database.reading() as session:
-            own = map(Policy.model_validate, session.scalars(query))
+            own = [read_policy(session, body) for body in session.scalars(query).all()]
             return [*filter(None, (built_in_policy(x, self.catalogue) for x in BUILT_IN)), *own]
 
     def get(self, name: str) -> Policy:
         if name in BUILT_IN:
             return require_built_in(name, self.catalogue)
         with self._database.reading() as session:
-            return Policy.model_validate(self._row(session, name).body)
+            return read_policy(session, self._row(session, name).body)
 
     def chosen(self, name: str) -> Policy:
         """As `get`, for a name given as an option, where an unknown one is the request's fault."""
@@ -36,26 +37,26 @@ class Policies(TenantService):
         except NotFoundError as error:
             raise InvalidError("unknown_policy", error.message) from None
         # It may name the classes of a bundle that is no longer loaded.
-        self.catalogue.require_runnable(policy)
+        self.catalogue.require_labels(policy)
+        self.catalogue.require_installed(policy)
         return policy
 
     def save(self, policy: Policy, replace: bool, edited_version: str | None = None) -> None:
         _require_own(policy.name)
         self.catalogue.require_labels(policy)
-        body = policy.model_dump(mode="json")
+        body = policy_body(policy)
         with self._audited("policy.saved", policy.name) as session:
+            store_word_lists(session, policy)
             insert = upsert(session, PolicyRow).values(
                 tenant=self.tenant, name=policy.name, body=body
             )
             session.execute(insert.on_conflict_do_nothing())
             row = self._row(session, policy.name)
-            if Policy(**row.body) != policy and not replace:
+            saved = read_policy(session, row.body)
+            if saved != policy and not replace:
                 message = f"Another policy is named {policy.name!r}. Rename yours, or replace it."
                 raise ConflictError("policy_exists", message)
-            if (
-                edited_version not in (None, current := Policy(**row.body).version)
-                and current != policy.version
-            ):
+            if edited_version and saved.version not in (edited_version, policy.version):
                 message = (
                     f"Someone else has changed {policy.name!r} since you began. Open it again."
                 )

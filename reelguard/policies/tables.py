@@ -13,3 +13,10 @@ class PolicyRow(Row):
     tenant: Mapped[str] = tenant_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     body: Mapped[dict[str, Any]]
+
+
+class WordListRow(Row):
+    __tablename__ = "word_lists"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    words: Mapped[list[Any]]

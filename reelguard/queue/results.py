@@ -9,7 +9,7 @@ from sqlalchemy import delete
 from reelguard.catalogue import Catalogue
 from reelguard.errors import HeldError
 from reelguard.evidence import Evidence
-from reelguard.jobs.evidence import reusable_evidence, store_evidence
+from reelguard.jobs.evidence import delete_text, reusable_evidence, store_evidence
 from reelguard.jobs.rows import as_job
 from reelguard.jobs.schemas import Job
 from reelguard.jobs.service import Jobs
@@ -18,6 +18,7 @@ from reelguard.jobs.transitions import add_report, attach_upload, pin_policy
 from reelguard.models.service import active_models, with_bundle
 from reelguard.plugins import DetectorSpec
 from reelguard.policies.loading import with_active_classes
+from reelguard.policies.storing import read_policy
 from reelguard.policies.tables import PolicyRow
 from reelguard.policy import Policy
 from reelguard.queue.service import Lease, Queue
@@ -48,16 +49,16 @@ def begin_examination(queue: Queue, lease: Lease) -> Examination:
         else:
             body, manifests = job.policy, active_models(session, job.tenant)
         catalogue = Catalogue.of(queue.settings.disabled_detectors, manifests)
-        policy = with_active_classes(Policy.model_validate(body), catalogue)
-        if not (specs := catalogue.for_policy(policy)):
-            catalogue.require_labels(policy)
+        policy = with_active_classes(read_policy(session, body), catalogue)
+        catalogue.require_installed(policy)
+        specs = catalogue.for_policy(policy)
         if row is job:
             pin_policy(job, policy)
             job.models = [spec.model.model_dump() for spec in specs]
             session.execute(delete(JobModelRow).filter_by(job_id=job.id))
             tags = {tag for spec in specs for tag in (spec.model.name, spec.version)}
             session.add_all(JobModelRow(job_id=job.id, tenant=job.tenant, tag=tag) for tag in tags)
-        title, video = "", (job.tenant, str(job.sha256))
+        title, video = job.title_text, (job.tenant, str(job.sha256))
     with queue.database.reading() as session:
         return Examination(policy, title, specs, reusable_evidence(session, *video, specs, policy))
 
@@ -71,6 +72,7 @@ def finish_job(
         share = session.get_one(TenantRow, job.tenant).keep_safe
         job.sampled = report.verdict == "safe" and int(str(job.sha256)[:8], 16) < share * 16**8
         add_report(session, job, store_evidence(session, job, evidence, packed), report)
+        delete_text(session, job, queue.settings)
         count_stages(session, job.tenant, stages)
         return as_job(job)
 
@@ -85,6 +87,7 @@ def finish_task(
         row.result = result
         if evidence:
             store_evidence(session, job, evidence, evidence.pack())
+            delete_text(session, job, queue.settings)
 
 
 def finish_fetch(queue: Queue, lease: Lease, upload: StoredUpload, seconds: float) -> None:

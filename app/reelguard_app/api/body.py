@@ -11,11 +11,15 @@ from reelguard_app.api.problems import HttpError
 
 BATCH_BYTES = 2**20
 MAX_JSON_BYTES = 2**20
+# A policy holds its word lists. Only an admin can send one.
+MAX_POLICY_BYTES = 16 * 2**20
 
 
 def bounded(request: Request) -> Request:
     """The request, with limits on the size of its body and on the time that it takes to arrive."""
     size, whole, began = 0, False, asyncio.get_running_loop().time()
+    is_policy = request.scope["route"].path.removeprefix("/v1").startswith("/policies")
+    limit = MAX_POLICY_BYTES if is_policy else MAX_JSON_BYTES
 
     async def receive() -> Message:
         nonlocal size, whole
@@ -25,8 +29,8 @@ def bounded(request: Request) -> Request:
             message = await request.receive()
         size, whole = size + len(message.get("body", b"")), not message.get("more_body")
         # FastAPI's own limit answers in plain text, where callers expect a problem document.
-        if size > MAX_JSON_BYTES:
-            raise HTTPException(413, f"The body is over the limit of {MAX_JSON_BYTES} bytes.")
+        if size > limit:
+            raise HTTPException(413, f"The body is over the limit of {limit} bytes.")
         return message
 
     return Request(request.scope, receive)

@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict
 
 from reelguard.errors import ConflictError, HeldError, InvalidError, NotFoundError
+from reelguard.evidence import TextSource
 from reelguard.jobs.filters import JobFilter
 from reelguard.jobs.retention import delete_unkept_upload, erase
 from reelguard.jobs.schemas import Job, Text
@@ -16,10 +17,12 @@ from reelguard.outbound.urls import Url
 from reelguard.report import Report
 from reelguard.tenants.schemas import Page
 from reelguard.timeline import Timeline, build_timeline
+from reelguard.transcript import as_webvtt
 from reelguard.values import Value
 from reelguard_app.api.access import ANY_ROLE, CallerDep, guarded_router, open_to
 from reelguard_app.api.options import submission_schema
 from reelguard_app.api.problems import problems
+from reelguard_app.api.reviews import NO_STORE
 from reelguard_app.api.submission import Submission
 from reelguard_app.api.waiting import WaiterDep
 
@@ -120,6 +123,19 @@ def get_timeline(job_id: str, caller: CallerDep) -> Timeline:
     return build_timeline(evidence, caller.jobs.report(job_id))
 
 
+@router.get(
+    "/{job_id}/transcript",
+    response_class=Response,
+    responses={200: {"content": {"text/vtt": {}}}} | problems(409),
+    openapi_extra=ANY_ROLE,
+)
+def get_transcript(job_id: str, caller: CallerDep, source: TextSource | None = None) -> Response:
+    """All the timed text that was read, or one source's, as WebVTT. It goes with the upload."""
+    passages = caller.jobs.transcript(job_id, caller.service.settings.keep_transcripts)
+    text = as_webvtt(passage for passage in passages if source in (None, passage.source))
+    return Response(text, headers=NO_STORE, media_type="text/vtt")
+
+
 @router.post("/{job_id}/cancel", responses=problems(409), openapi_extra=open_to("submit"))
 def cancel_job(job_id: str, caller: CallerDep) -> Job:
     return caller.jobs.cancel(job_id)
@@ -155,7 +171,8 @@ def rejudge_job(
     if name is None:
         raise InvalidError("invalid_request", 'Name a policy, as in {"policy": "strict"}.')
     chosen = policies.chosen(name)
-    models = [spec.model for spec in policies.catalogue.for_policy(chosen)]
+    # Text that has been read stays good, whichever model would read it now.
+    models = [spec.model for spec in policies.catalogue.for_policy(chosen) if not spec.source]
     job = caller.jobs.rejudge(job_id, chosen, models)
     if job.ended:
         delete_unkept_upload(caller.service, caller.key.tenant, job)

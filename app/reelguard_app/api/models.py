@@ -37,7 +37,8 @@ class TrainingShare(Value):
 def list_models(caller: CallerDep) -> ModelList:
     disabled = caller.service.settings.disabled_detectors
     items = []
-    for spec in Catalogue.of().specs:
+    # A downloaded model is listed with its manifest, and a reader of text scores no label.
+    for spec in (spec for spec in Catalogue.of().specs if spec.labels and not spec.download):
         about, active = dict(spec.model), spec.name not in disabled
         items.append(ListedModel(**about, active=active, labels=(*spec.labels,), manifest=None))
     for manifest, active in Models(caller.service.database).all(caller.key.tenant):

@@ -4,14 +4,16 @@ from typing import Self
 from urllib.parse import quote
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from reelguard.errors import InvalidError
 from reelguard.jobs.previews import Preview, Previews
-from reelguard.policies.loading import BUILT_IN
+from reelguard.policies.loading import BUILT_IN, as_policy, parse_words
 from reelguard.policy import Policy
 from reelguard.values import Value
-from reelguard_app.api.access import ANY_ROLE, CallerDep, guarded_router
+from reelguard_app.api.access import ANY_ROLE, Caller, CallerDep, guarded_router
+from reelguard_app.api.body import bounded
 from reelguard_app.api.problems import problems
 
 router = guarded_router("policies")
@@ -72,6 +74,28 @@ def put_policy(name: str, document: PolicyDocument, caller: CallerDep) -> Policy
         raise InvalidError("invalid_policy", message)
     caller.policies.save(document.policy, replace=True)
     return PolicyDocument.of(document.policy)
+
+
+@router.put(
+    "/{name}/words/{label}",
+    status_code=204,
+    responses=problems(409, 413),
+    openapi_extra={
+        "requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
+    },
+)
+async def put_words(name: str, label: str, request: Request, caller: CallerDep) -> None:
+    """Replace a rule's words with a text file's. A new label gets a rule that sends to review."""
+    await run_in_threadpool(_replace_words, caller, name, label, await bounded(request).body())
+
+
+def _replace_words(caller: Caller, name: str, label: str, file: bytes) -> None:
+    policy, words = caller.policies.get(name), {"words": parse_words(file, "The list")}
+    rules = [dict(rule) | words if rule.label == label else rule for rule in policy.rules]
+    if all(rule.label != label for rule in policy.rules):
+        rules.append({"label": label, "action": "review"} | words)
+    changed = as_policy(dict(policy) | {"rules": rules})
+    caller.policies.save(changed, replace=True, edited_version=policy.version)
 
 
 @router.delete("/{name}", status_code=204, responses=problems(409))

@@ -97,7 +97,10 @@ class Submission:
     def _create(
         self, source: StoredUpload | str, options: JobOptions, reservation: Reservation | None
     ) -> Job:
-        content = json.dumps([str(source), options.model_dump(mode="json")], sort_keys=True)
+        # A request that was first sent before titles existed must keep its fingerprint.
+        untitled = {name for name in ("title", "description") if getattr(options, name) is None}
+        given = options.model_dump(mode="json", exclude=untitled)
+        content = json.dumps([str(source), given], sort_keys=True)
         fingerprint, jobs = hashlib.sha256(content.encode()).hexdigest(), self._caller.jobs
         if self.earlier and self.earlier.fingerprint == fingerprint:
             return jobs.get(self.earlier.job_id)

@@ -74,16 +74,19 @@ def add_models(
     data_dir: DataDir = None,
 ) -> None:
     """Fetch and convert detectors' models, for `scan` and for the service."""
+    from reelguard.db.database import has_database
     from reelguard_app.cli.downloads import add_model, downloadable
 
-    with usage_errors():
-        settings, specs = load_settings(data_dir=data_dir), downloadable()
-        if unknown := [name for name in names if name not in specs]:
-            raise typer.BadParameter(f"there is no {unknown[0]!r}. Use: {', '.join(specs)}")
-        if origin and len(names) > 1:
-            raise typer.BadParameter("it is for one model at a time", param_hint="--from")
-        for name in names:
-            print(f"{name} is in {add_model(specs[name], origin, settings)}")
+    settings, specs = load_settings(data_dir=data_dir), downloadable()
+    if unknown := [name for name in names if name not in specs]:
+        raise typer.BadParameter(f"there is no {unknown[0]!r}. Use: {', '.join(specs)}")
+    if origin and len(names) > 1:
+        raise typer.BadParameter("it is for one model at a time", param_hint="--from")
+    for name in names:
+        print(f"{name} is in {(folder := add_model(specs[name], origin, settings))}")
+        # A service that doesn't exist yet takes it up when it first starts.
+        if has_database(settings):
+            _activate(data_dir, (str(folder),), replaces_bundle=False)
 
 
 @models.command("activate")
@@ -113,14 +116,16 @@ def list_models(data_dir: DataDir = None) -> None:
         print(manifest.model.version, state, manifest.name, sep="\t")
 
 
-def _activate(data_dir: Path | None, folders: tuple[str, ...]) -> None:
+def _activate(
+    data_dir: Path | None, folders: tuple[str, ...], replaces_bundle: bool = True
+) -> None:
     from reelguard.installation import Installation
     from reelguard.models.service import Models, activate
     from reelguard.storage.store import open_store
 
     settings, database = load_settings(data_dir=data_dir), _database(data_dir)
     activate(Installation(settings, database, open_store(settings)), folders)
-    if tenants := Models(database).choosers():
+    if (tenants := Models(database).choosers()) and replaces_bundle:
         print(f"These keep the bundle that they chose, until they roll back: {', '.join(tenants)}")
 
 

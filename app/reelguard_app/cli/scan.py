@@ -5,6 +5,7 @@ import mimetypes
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from rich.console import Console
@@ -14,7 +15,7 @@ from reelguard.errors import InvalidError, ReelguardError
 from reelguard.files.folders import walk
 from reelguard.judging import judge
 from reelguard.policy import Policy
-from reelguard.report import Report
+from reelguard.report import Report, worst_first
 from reelguard.settings import Settings
 from reelguard.values import clock_time
 from reelguard_app.cli.terminal import Terminal, printable
@@ -63,16 +64,29 @@ def _document(result: Result) -> dict[str, object]:
     return {"error": {"code": result.code, "message": result.message}}
 
 
+def _reasons(report: Report) -> list[str]:
+    """With their quotes, which the report keeps out of its reasons."""
+    quotes = (f": “{x.text[:200]}”" if x.text else "" for x in worst_first(report.segments))
+    matched = sum(reason.code == "rule_matched" for reason in report.reasons)
+    endings = [*islice(quotes, matched), *[""] * len(report.reasons)]
+    return [
+        reason.message + ending for reason, ending in zip(report.reasons, endings, strict=False)
+    ]
+
+
 def _summary(path: Path, result: Result) -> Text:
     status = _status(result)
     text = Text.assemble((f"{status:<11}", f"bold {_COLOURS[status]}"), printable(str(path)))
     if isinstance(result, Report):
         media, examined = result.media, clock_time(round(result.coverage.examined))
         length = f"{examined} of {clock_time(round(media.duration))} examined"
-        facts = f"{media.width}x{media.height}, {length if media.duration else 'still'}"
+        size = f"{media.width}x{media.height}, " * bool(media.width)
         scores = (f"{name} {x:.2f}" for name, x in result.scores.items() if x is not None)
-        text.append(f"  {facts}; {printable(', '.join(scores))}", "dim")
-        lines = [reason.message for reason in result.reasons]
+        facts = [size + (length if media.duration else "still"), ", ".join(scores)]
+        text.append(
+            f"  {printable('; '.join([*filter(None, facts), *result.coverage.notes]))}", "dim"
+        )
+        lines = _reasons(result)
     else:
         lines = [result.message]
     if len(lines) > MAX_REASONS:

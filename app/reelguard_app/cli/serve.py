@@ -12,7 +12,7 @@ from reelguard.catalogue import Catalogue
 from reelguard.errors import ConflictError
 from reelguard.installation import Installation
 from reelguard.jobs import retention
-from reelguard.models.service import Models, activate
+from reelguard.models.service import Models, activate, adopt_downloads
 from reelguard.process.logs import configure_logging
 from reelguard.process.periodic import PeriodicTask
 from reelguard.queue.attempts import OUTAGES
@@ -40,6 +40,7 @@ def serve(settings: Settings) -> None:
         installation = Installation.open(settings)
         database = installation.database
         database.migrate()
+        adopt_downloads(installation)
         if settings.models:
             activate(installation, settings.models)
         Catalogue.of(settings.disabled_detectors, Models(database).active()).require_usable()

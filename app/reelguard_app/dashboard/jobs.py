@@ -4,17 +4,20 @@ import base64
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from reelguard.coverage import read_text
 from reelguard.errors import ConflictError, HeldError, NotFoundError
 from reelguard.files.spreadsheets import BYTE_ORDER_MARK, csv_line
 from reelguard.jobs.filters import JobFilter
-from reelguard.jobs.schemas import Job
+from reelguard.jobs.schemas import Job, title_text
 from reelguard.reviews.exhibits import open_exhibits
 from reelguard.reviews.schemas import Exhibit, Form
 from reelguard.timeline import build_timeline
+from reelguard.transcript import context_of
 from reelguard_app.api import jobs as api
 from reelguard_app.api import reviews
 from reelguard_app.api.access import ANY_ROLE, open_to
@@ -52,6 +55,9 @@ def show_job(view: View, job_id: str, refusal: str | None = None) -> Response:
         with suppress(ConflictError):
             (_, evidence), report = caller.jobs.evidence(job_id), caller.jobs.report(job_id)
             plot = plot_timeline(build_timeline(evidence, report), report)
+    # The words around a quote are for reviewers, and a legal hold hides them as it does exhibits.
+    readable = report and reviewer and not job.legal_hold
+    text = read_text(evidence.findings, title_text(job.title, job.description)) if readable else []
     state, exhibits = _exhibits(view, job_id) if reviewer else ("forbidden", [])
     return view.render(
         "job.html",
@@ -59,6 +65,8 @@ def show_job(view: View, job_id: str, refusal: str | None = None) -> Response:
         job=job,
         report=report,
         plot=plot,
+        context_of=cache(partial(context_of, passages=text)),
+        has_transcript=any(passage.source != "title" for passage in text),
         exhibit_state=state,
         exhibits=exhibits,
         metadata=json.dumps(job.metadata, indent=2, ensure_ascii=False),
@@ -86,6 +94,13 @@ def _exhibits(view: View, job_id: str) -> tuple[str, list[tuple[Exhibit, str]]]:
 def unblur(job_id: str, number: int, form: Form, view: ViewDep) -> Response:
     """This is a POST so that no link, prefetch or history entry shows or audits the picture."""
     return reviews.get_exhibit(job_id, number, form, view.caller)
+
+
+@router.get("/jobs/{job_id}/transcript.vtt", openapi_extra=reviews.REVIEWERS)
+def transcript(job_id: str, view: ViewDep) -> Response:
+    response = api.get_transcript(job_id, view.caller)
+    response.headers["Content-Disposition"] = 'attachment; filename="transcript.vtt"'
+    return response
 
 
 @router.post("/jobs/{job_id}/retry", openapi_extra=open_to("submit"))
@@ -126,12 +141,16 @@ BATCH_CHARACTERS = 2**16
 
 def as_csv(jobs: Iterable[Job]) -> Iterator[bytes]:
     reviews = (f"review_{name}" for name in _REVIEW_FIELDS)
-    text = BYTE_ORDER_MARK + csv_line([*_JOB_FIELDS, *reviews, "error", "metadata"])
+    text = BYTE_ORDER_MARK + csv_line(
+        [*_JOB_FIELDS, *reviews, "error", "metadata", "title", "description"]
+    )
     for job in jobs:
         cells = [getattr(job, name) for name in _JOB_FIELDS]
         cells += [getattr(job.review, name, None) for name in _REVIEW_FIELDS]
         metadata = json.dumps(job.metadata, ensure_ascii=False) if job.metadata else None
-        text += csv_line([*cells, job.error and job.error.message, metadata])
+        text += csv_line(
+            [*cells, job.error and job.error.message, metadata, job.title, job.description]
+        )
         if len(text) > BATCH_CHARACTERS:
             yield text.encode(errors="replace")
             text = ""

@@ -8,10 +8,11 @@ from fastapi import Response
 from pydantic import ValidationError
 
 from reelguard.errors import ConflictError, InvalidError, describe
-from reelguard.evidence import Label
+from reelguard.evidence import TEXT_SOURCES, Label
 from reelguard.jobs.previews import Preview, Previews
 from reelguard.policies.loading import BUILT_IN
 from reelguard.policy import Policy, Rule, Thresholds
+from reelguard.words.lists import BUILT_IN_LISTS, entries_in
 from reelguard_app.api.access import ANY_ROLE
 from reelguard_app.dashboard.views import Form, View, ViewDep, signed_in_router
 
@@ -79,7 +80,9 @@ def _editor(
     catalogue = view.caller.policies.catalogue
     # A classifier may know a thousand labels, so only those that are in use are offered.
     usual = (x for s in catalogue.specs for x in (s.labels if len(s.labels) < 100 else s.harmful))
-    labels = sorted({*usual, *(label for rule in draft["rules"] for label in rule["labels"])})
+    labels = sorted(
+        {*usual, *BUILT_IN_LISTS, *(label for rule in draft["rules"] for label in rule["labels"])}
+    )
     return view.render(
         "policy.html",
         422 if refusal else 200,
@@ -87,6 +90,7 @@ def _editor(
         edited=edited,
         version=version,
         labels=labels,
+        sources=TEXT_SOURCES,
         preview=preview,
         moves=Counter((x.before, x.after) for x in (preview.changes if preview else ())),
         refusal=refusal,
@@ -94,15 +98,22 @@ def _editor(
 
 
 def _draft(form: Form) -> Draft:
-    """A rule with no labels is left out, which is how one is removed."""
-    labels: dict[str, list[str]] = {}
-    for field, label in form.multi_items():
-        if field.startswith("labels."):
-            labels.setdefault(field.removeprefix("labels."), []).append(label)
+    """A rule with no labels and no words is left out, which is how one is removed."""
+    fields: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for field, value in form.multi_items():
+        name, _, number = field.partition(".")
+        fields[number][name].append(value)
     rules = [
-        {"labels": chosen, "action": form.get(f"action.{n}", "flag")}
+        {
+            "labels": rule["labels"],
+            "action": form.get(f"action.{n}", "flag"),
+            "sources": rule["sources"],
+        }
+        | {"label": form.get(f"label.{n}", "").strip() or None}
+        | {key: entries_in(form.get(f"{key}.{n}", "")) for key in ("words", "exceptions")}
         | {key: _number(form.get(f"{key}.{n}", "")) for key in ("review_at", "flag_at")}
-        for n, chosen in labels.items()
+        for n, rule in fields.items()
+        if rule["labels"] or form.get(f"words.{n}", "").strip()
     ]
     return {
         "name": form.get("name", "").strip(),

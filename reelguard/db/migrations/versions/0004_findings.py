@@ -1,4 +1,4 @@
-"""Findings are stored by detector, and tasks are queued as jobs are."""
+"""Findings by detector, tasks that are queued as jobs are, jobs' titles, and word lists."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -36,3 +36,10 @@ def upgrade() -> None:
         tasks.add_column(sa.Column("lease_ends_at", sa.DateTime()))
         tasks.add_column(sa.Column("queued_at", sa.DateTime()))
         tasks.create_index("ix_tasks_status_kind_due_at", ["status", "kind", "due_at"])
+    for name in ("title", "description"):
+        op.add_column("jobs", sa.Column(name, sa.String()))
+    op.create_table(
+        "word_lists",
+        sa.Column("digest", sa.String(), primary_key=True),
+        sa.Column("words", sa.JSON(), nullable=False),
+    )
