@@ -67,7 +67,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Summary:
-    """What a detector may say of its whole pass, as its last result."""
+    """What a detector may say of its whole pass. The last counts, and others only show progress."""
 
     frames_scored: int = 0
     longest_gap: float = 0

@@ -16,8 +16,14 @@ def spec_for(detector, label="thing", **fields):
 
 
 def policy_for(*specs, **fields):
-    labels = [label for spec in specs for label in spec.labels]
-    return Policy(name="trial", rules=[Rule(labels=labels)], **fields)
+    """It runs these detectors. One that judges text has only the title to read."""
+    rules = [
+        Rule(labels=[*spec.labels], **{"sources": ["title"]} if "text" in spec.needs else {})
+        if spec.labels
+        else Rule(label="listed", words=["glacier"], sources=[spec.source])
+        for spec in specs
+    ]
+    return Policy(name="trial", rules=rules, **fields)
 
 
 def run(path, *specs, **more):

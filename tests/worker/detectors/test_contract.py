@@ -19,14 +19,23 @@ from tests.footage import face_during, film, tone, truncate
 from tests.worker.detectors.running import policy_for, run_loaded
 
 INSTALLED = {spec.name: spec for spec in Catalogue.of().specs}
+QUICK = [name for name, spec in INSTALLED.items() if not spec.download]
+SLOW = [*sorted(INSTALLED.keys() - QUICK), "bundle", "classifier"]
 
 
-@pytest.fixture(scope="module", params=[*INSTALLED, "example", "bundle", "classifier"])
+@pytest.fixture(
+    scope="module",
+    params=[*QUICK, "example", *(pytest.param(x, marks=pytest.mark.slow) for x in SLOW)],
+)
 def detector(request):
     if request.param == "example":
         with pytest.MonkeyPatch.context() as patch:
             patch.syspath_prepend(request.getfixturevalue("qr_package"))
             spec, folder = import_module("reelguard_qr").SPEC, Path()
+    elif request.param in INSTALLED and INSTALLED[request.param].download:
+        folder = request.getfixturevalue("added_models")["cache_dir"] / "models" / request.param
+        specs = Catalogue.of(manifests=[read_manifest(folder)]).specs
+        spec = next(spec for spec in specs if spec.name == request.param)
     elif request.param in INSTALLED:
         spec, folder = INSTALLED[request.param], Path()
     else:

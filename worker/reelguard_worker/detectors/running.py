@@ -83,7 +83,7 @@ class DetectorRun:
 
     def findings(self, coverage: Coverage) -> Findings:
         spec, results = self._spec, self._running.result()
-        summary = next((x for x in results if isinstance(x, Summary)), Summary())
+        summary = next((x for x in reversed(results) if isinstance(x, Summary)), Summary())
         gap = max(coverage.longest_gap, round(summary.longest_gap, 3))
         own = {"frames_scored": summary.frames_scored, "longest_gap": gap}
         fields: dict[str, Any] = {
