@@ -2,7 +2,7 @@ import pytest
 
 from reelguard.errors import InvalidError
 from reelguard.evidence import Label
-from reelguard.policies.loading import BUILT_IN, load_policy, parse_policy
+from reelguard.policies.loading import load_policy, parse_policy
 
 PLAIN = 'name = "no-faces"\n\n[[rules]]\nlabels = ["face_female", "face_male"]\n'
 
@@ -72,7 +72,7 @@ def test_version_follows_the_rules():
 
 
 def test_built_in_policies_differ_as_described():
-    default, strict, anatomy = map(load_policy, BUILT_IN)
+    default, strict, anatomy = map(load_policy, ("default", "strict", "anatomy"))
     assert set(default.labels) == set(anatomy.labels) < set(strict.labels)
     for label in default.labels:
         assert thresholds(strict, label).review_at < thresholds(default, label).review_at
