@@ -17,8 +17,6 @@ from tests import servers
 from tests.footage import face_during, film
 from tests.serving import reelguard
 
-pytest_plugins = ["tests.parallel", "tests.quick"]
-
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

@@ -85,7 +85,7 @@ def test_fetch_that_lost_its_job_stores_nothing(server, site, faceless):
         server.act(job, "cancel")
         server.act(job, "retry", json={"url": f"{site.url}/v"})
         assert server.job(job, WAIT)["verdict"] == "safe"
-    eventually(lambda: "job withdrawn" in [event["event"] for event in server.events(job)])
+    eventually(lambda: "fetch withdrawn" in [event["event"] for event in server.events(job)])
     assert job["id"] not in server.uploads()
 
 
@@ -104,7 +104,7 @@ def test_slow_links_hold_up_no_upload_and_no_other_tenants_link(server, site, fa
 def test_download_that_breaks_off_is_not_judged_but_tried_again(server, site, faceless):
     site.routes["/v"] = (200, {"Content-Length": 10**6}, faceless.read_bytes())
     job = by_url(server, f"{site.url}/v", {}).json()
-    eventually(lambda: any("source failed" in event["event"] for event in server.events(job)))
+    eventually(lambda: "fetch attempt failed" in [event["event"] for event in server.events(job)])
     assert eventually(lambda: server.job(job)["status"] == "queued")
     assert server.act(job, "cancel").json()["sha256"] is None
 
