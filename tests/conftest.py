@@ -34,6 +34,13 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "bundle" in item.fixturenames:
+            # Whichever comes first has to train it.
+            item.add_marker(pytest.mark.timeout(900))
+
+
 @pytest.fixture(scope="session")
 def detectors(no_faces):
     return load_detectors(Settings(), no_faces)

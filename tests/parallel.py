@@ -10,6 +10,7 @@ from reelguard.cores import usable_cores
 MAX_PROCESSES = 8
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_xdist_auto_num_workers():
     # With one more than there are cores, a test that waits leaves no core idle.
     return min(usable_cores() + 1, MAX_PROCESSES)

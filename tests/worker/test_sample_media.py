@@ -7,6 +7,8 @@ import pytest
 from reelguard.errors import UnreadableError
 from reelguard.policies.loading import load_policy
 
+pytestmark = pytest.mark.slow
+
 REFUSED = {
     "audio_only_aac_with_cover_art.m4a": "no_video",
     "audio_only_ac3_51.mkv": "no_video",

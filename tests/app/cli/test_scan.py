@@ -116,6 +116,7 @@ def test_stopped_scan_leaves_no_process(faulty, faceless, long_video, how):
     eventually(lambda: not any(map(alive, children)), 5)
 
 
+@pytest.mark.slow
 def test_memory_that_a_large_file_took_is_given_back(tmp_path, faulty):
     def grey(time):
         return np.full((4320, 7680, 3), 100 * time, np.uint8)
