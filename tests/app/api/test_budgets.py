@@ -63,7 +63,9 @@ def test_job_that_is_stuck_in_one_native_call_fails_alone_and_once(frugal, long_
     eventually(lambda: not alive(worker) and not alive(monitor))
 
 
-def test_exhibits_that_take_too_much_work_are_not_tried_again(frugal, with_face):
+def test_exhibits_that_take_too_much_work_are_not_tried_again(frugal, faceless, with_face):
+    # A new worker's first job also pays for buffers that later ones reuse, which won't fit here.
+    frugal.moderate(faceless)
     job = with_policies(frugal).moderate(with_face, policy="no-faces")
     assert job["verdict"] == "flagged"
     with closing_database(frugal) as database:
