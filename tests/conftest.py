@@ -17,8 +17,6 @@ from tests import servers
 from tests.footage import face_during, film
 from tests.serving import reelguard
 
-pytest_plugins = ["tests.parallel", "tests.quick"]
-
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -37,6 +35,13 @@ def pytest_configure():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "bundle" in item.fixturenames:
+            # Whichever comes first has to train it.
+            item.add_marker(pytest.mark.timeout(900))
 
 
 @pytest.fixture(scope="session")
