@@ -15,7 +15,16 @@ TORCH_IMPORT = re.compile(
 SERVER_IMPORT = re.compile(
     r"^from tests\.(servers import|serving import (\([^)]*|.*)\bServer\b)", re.MULTILINE
 )
-SLOW_FIXTURES = {"server", "one_machine", "browser", "postgres", "redis", "s3", "bundle"}
+SLOW_FIXTURES = {
+    "server",
+    "one_machine",
+    "browser",
+    "postgres",
+    "redis",
+    "s3",
+    "bundle",
+    "added_models",
+}
 # The values of a parameter that make a fixture ask for servers while it runs.
 SLOW_PARAMETERS = ("postgresql", "celery")
 

@@ -35,7 +35,7 @@ SPEC = DetectorSpec(
     name="qr",
     version="1",
     # Under a rule that sets no thresholds, a code goes to a person and is never flagged.
-    labels={"qr_code": Label(review_at=0.5, flag_at=1.0)},
+    labels={"qr_code": Label(review_at=0.5, flag_at=None)},
     build=QrDetector,
     # A code's squares are small, and nobody can scan one that is up for under two seconds.
     sampling=Sampling(size=1280, interval=2, exact=True),

@@ -1,5 +1,7 @@
 """One tenant's policies, beside the built-in ones."""
 
+from functools import cached_property
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -18,14 +20,25 @@ class Policies(TenantService):
         super().__init__(database, tenant, actor)
         self.catalogue = catalogue
 
+    @cached_property
+    def built_in(self) -> tuple[str, ...]:
+        """The names. A tenant's own policy keeps a name that was built in only later."""
+        query = select(PolicyRow.name).filter_by(tenant=self.tenant)
+        with self._database.reading() as session:
+            taken = set(session.scalars(query.where(PolicyRow.name.in_(BUILT_IN))))
+        return tuple(name for name in BUILT_IN if name not in taken)
+
     def all(self) -> list[Policy]:
         query = select(PolicyRow.body).filter_by(tenant=self.tenant).order_by(PolicyRow.name)
         with self._database.reading() as session:
             own = [read_policy(session, body) for body in session.scalars(query).all()]
-            return [*filter(None, (built_in_policy(x, self.catalogue) for x in BUILT_IN)), *own]
+            return [
+                *filter(None, (built_in_policy(x, self.catalogue) for x in self.built_in)),
+                *own,
+            ]
 
     def get(self, name: str) -> Policy:
-        if name in BUILT_IN:
+        if name in self.built_in:
             return require_built_in(name, self.catalogue)
         with self._database.reading() as session:
             return read_policy(session, self._row(session, name).body)
@@ -42,7 +55,7 @@ class Policies(TenantService):
         return policy
 
     def save(self, policy: Policy, replace: bool, edited_version: str | None = None) -> None:
-        _require_own(policy.name)
+        self._require_own(policy.name)
         self.catalogue.require_labels(policy)
         body = policy_body(policy)
         with self._audited("policy.saved", policy.name) as session:
@@ -64,7 +77,7 @@ class Policies(TenantService):
             row.body = body
 
     def delete(self, name: str) -> None:
-        _require_own(name)
+        self._require_own(name)
         with self._audited("policy.deleted", name) as session:
             session.delete(self._row(session, name))
 
@@ -74,8 +87,7 @@ class Policies(TenantService):
             raise NotFoundError("policy_not_found", f"There is no policy named {name!r}.")
         return row
 
-
-def _require_own(name: str) -> None:
-    if name in BUILT_IN:
-        message = f"The built-in policy {name!r} can't be changed. Save yours under another name."
-        raise ConflictError("built_in_policy", message)
+    def _require_own(self, name: str) -> None:
+        if name in self.built_in:
+            message = f"The built-in policy {name!r} can't be changed. Give yours another name."
+            raise ConflictError("built_in_policy", message)

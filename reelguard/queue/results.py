@@ -40,8 +40,8 @@ class Examination:
 def begin_examination(queue: Queue, lease: Lease) -> Examination:
     """A trial is judged as its job would be if it were sent now, with the trial's bundle active."""
     with queue.holding(lease) as (session, job, row):
+        current = session.get(PolicyRow, (job.tenant, job.policy["name"]))
         if isinstance(row, TaskRow):
-            current = session.get(PolicyRow, (job.tenant, job.policy["name"]))
             body, manifests = (
                 (current.body if current else job.policy),
                 with_bundle(session, row.bundle),
@@ -49,7 +49,8 @@ def begin_examination(queue: Queue, lease: Lease) -> Examination:
         else:
             body, manifests = job.policy, active_models(session, job.tenant)
         catalogue = Catalogue.of(queue.settings.disabled_detectors, manifests)
-        policy = with_active_classes(read_policy(session, body), catalogue)
+        policy = read_policy(session, body)
+        policy = policy if current else with_active_classes(policy, catalogue)
         catalogue.require_installed(policy)
         specs = catalogue.for_policy(policy)
         if row is job:

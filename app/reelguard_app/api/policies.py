@@ -1,5 +1,6 @@
 """The policy routes."""
 
+from collections.abc import Collection
 from typing import Self
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from reelguard.errors import InvalidError
 from reelguard.jobs.previews import Preview, Previews
-from reelguard.policies.loading import BUILT_IN, as_policy, parse_words
+from reelguard.policies.loading import as_policy, parse_words
 from reelguard.policy import Policy
 from reelguard.values import Value
 from reelguard_app.api.access import ANY_ROLE, Caller, CallerDep, guarded_router
@@ -27,8 +28,8 @@ class PolicyDocument(Policy):
     built_in: bool = Field(False, json_schema_extra={"readOnly": True})
 
     @classmethod
-    def of(cls, policy: Policy) -> Self:
-        known = {"version": policy.version, "built_in": policy.name in BUILT_IN}
+    def of(cls, policy: Policy, built_in: Collection[str] = ()) -> Self:
+        known = {"version": policy.version, "built_in": policy.name in built_in}
         return cls.model_validate(dict(policy) | known)
 
     @property
@@ -42,7 +43,8 @@ class PolicyList(Value):
 
 @router.get("", openapi_extra=ANY_ROLE)
 def list_policies(caller: CallerDep) -> PolicyList:
-    return PolicyList(items=list(map(PolicyDocument.of, caller.policies.all())))
+    policies = caller.policies
+    return PolicyList(items=[PolicyDocument.of(x, policies.built_in) for x in policies.all()])
 
 
 @router.post("", status_code=201, responses=_SAVE_PROBLEMS)
@@ -63,7 +65,7 @@ def preview_policy(document: PolicyDocument, caller: CallerDep) -> Preview:
 
 @router.get("/{name}", openapi_extra=ANY_ROLE)
 def get_policy(name: str, caller: CallerDep) -> PolicyDocument:
-    return PolicyDocument.of(caller.policies.get(name))
+    return PolicyDocument.of(caller.policies.get(name), caller.policies.built_in)
 
 
 @router.put("/{name}", responses=_SAVE_PROBLEMS)

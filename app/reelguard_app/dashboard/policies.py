@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from reelguard.errors import ConflictError, InvalidError, describe
 from reelguard.evidence import TEXT_SOURCES, Label
 from reelguard.jobs.previews import Preview, Previews
-from reelguard.policies.loading import BUILT_IN
 from reelguard.policy import Policy, Rule, Thresholds
 from reelguard.words.lists import BUILT_IN_LISTS, entries_in
 from reelguard_app.api.access import ANY_ROLE
@@ -32,7 +31,11 @@ def policies_page(view: ViewDep) -> Response:
             groups[rule.thresholds(labels.get(name, Label()))].append(name)
         return groups
 
-    values = {"policies": policies.all(), "built_in": BUILT_IN, "by_thresholds": by_thresholds}
+    values = {
+        "policies": policies.all(),
+        "built_in": policies.built_in,
+        "by_thresholds": by_thresholds,
+    }
     return view.render("policies.html", 200, **values)
 
 
@@ -40,7 +43,7 @@ def policies_page(view: ViewDep) -> Response:
 def editor(view: ViewDep, name: str = "default") -> Response:
     policy = view.caller.policies.get(name)
     draft = policy.model_dump(mode="json")
-    if name in BUILT_IN:
+    if name in view.caller.policies.built_in:
         return _editor(view, draft | {"name": f"my-{name}"}, "", "")
     return _editor(view, draft, name, policy.version)
 

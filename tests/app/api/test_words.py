@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from reelguard.jobs.tables import FindingsRow, JobRow
+from reelguard.policies.tables import PolicyRow
 from tests.serving import Server, closing_database, eventually, problem
 from tests.speaking import film_with_sound, say, sound_file, timeline
 
@@ -157,3 +158,15 @@ def test_school_holds_a_spoken_threat_once_its_models_are_added(added_models, tm
             "absent",
             "examined",
         )
+
+
+def test_own_policy_from_before_school_was_built_in_stays_in_force(college, with_face):
+    own = {"name": "school", "rules": [{"labels": ["face_female"]}]}
+    assert problem(college.http.post("/v1/policies", json=own)) == (409, "built_in_policy")
+    tenant = college.http.get("/v1/keys").json()["items"][0]["tenant"]
+    with closing_database(college) as database, database.writing() as session:
+        session.add(PolicyRow(tenant=tenant, name="school", body=own))
+    assert college.moderate(with_face, policy="school")["verdict"] == "flagged"
+    assert college.http.put("/v1/policies/school", json=own).json()["built_in"] is False
+    assert college.http.delete("/v1/policies/school").status_code == 204
+    assert college.http.get("/v1/policies/school").json()["built_in"] is True
