@@ -1,11 +1,14 @@
 """Whisper, behind a voice detector: the words of every sound track, and when each is said."""
 
+import os
 from pathlib import Path
 
-from reelguard.plugins import Detector, DetectorSpec, Download, Label, Sampling, Settings
+from reelguard.plugins import Detector, DetectorSpec, Download, Settings
 
 
 def _build(settings: Settings, folder: Path) -> Detector:
+    # Both libraries send usage reports unless this is set before they are imported.
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     from reelguard_worker.detectors.speech.detector import SpeechDetector
 
     return SpeechDetector(folder, settings)
