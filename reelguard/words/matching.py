@@ -128,7 +128,8 @@ class Matcher:
     def _read(self, written: str) -> set[str]:
         words = set()
         for spelling in {written, *_spellings(written)}:
-            words |= {spelling, *(f"{spelling[:n]}*" for n in self._stem_lengths)} & self._words
+            stems = (f"{spelling[:n]}*" for n in self._stem_lengths if n <= len(spelling))
+            words |= {spelling, *stems} & self._words
         return words
 
     def _unmask(self, head: str, stars: str, tail: str) -> set[str]:

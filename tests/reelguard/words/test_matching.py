@@ -179,6 +179,6 @@ def test_hostile_text_hides_no_match_after_it(unit):
 
 def test_the_profanity_list_finds_swearing_and_no_ordinary_word():
     entries = built_in_list("profanity")
-    ordinary = "Shiitake, shittah, Shiite, Wankel, an ass, a cock, a bitch, a bastard, damn, hell"
+    ordinary = "Shiitake, shittah, Fuckel, Wankel, ass, cock, bitch, bastard, damn, hell"
     assert found(entries, ordinary) == []
     assert found(entries, "Sh!t, this f***ing bullshit") == ["Sh!t", "f***ing", "bullshit"]

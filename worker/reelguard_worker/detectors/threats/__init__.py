@@ -25,6 +25,7 @@ SPEC = DetectorSpec(
     version="1",
     build=_build,
     kind="text",
+    # Just above the highest score of the harmless recordings. See benchmarks/threats.py.
     labels={"threat": Label(review_at=0.65, flag_at=None, languages=("en",))},
     needs=("text",),
     download=Download("unitary/toxic-bert", "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94", _convert),

@@ -30,7 +30,7 @@ def convert(source: Path, target: Path) -> None:
     model = BertForSequenceClassification.from_pretrained(
         source, local_files_only=True, use_safetensors=True, attn_implementation="eager"
     )
-    if (model.config.id2label or {}).get(THREAT_OUTPUT) != "threat":
+    if (model.config.label2id or {}).get("threat") != THREAT_OUTPUT:
         raise ValueError("Its outputs are not those of toxic-bert.")
     tokenizer: Any = AutoTokenizer.from_pretrained(source, local_files_only=True)
     tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))

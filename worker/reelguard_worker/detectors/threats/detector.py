@@ -5,7 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,8 @@ MAX_TOKENS = 512
 
 _WORD = re.compile(r"\w[^\s.,;:!?…]{0,39}[.,;:!?…]?")
 _SENTENCE_END = re.compile(r"[.!?…][\"'”\u2019)]*\s")
+# The shortest threats are lost even among six words, so phrases of their shape are judged alone.
+_DIRECT = re.compile(r"\b(?:i|we)\b\S* (?:\w+ ){1,4}?(?:you|everyone|everybody)\b|\b\w+ yourself\b")
 _PERSONAL = re.compile(r"\b(i|me|my|we|us|our|yourself)\b")
 
 
@@ -44,13 +47,15 @@ class _Excerpt:
     text: RunningText
     words: Sequence[re.Match[str]]
 
-    @property
+    @cached_property
     def whole(self) -> str:
         return _plain(self.words)
 
-    @property
-    def parts(self) -> list[str]:
-        return [_plain(part) for size in RECHECK_WORDS for part in _slices(self.words, size, 1)]
+    def parts(self, score: float) -> list[str]:
+        """Those to judge on their own, given the score of the whole."""
+        sizes = RECHECK_WORDS if score >= RECHECK_FROM else ()
+        slices = (part for size in sizes for part in _slices(self.words, size, 1))
+        return [self.whole, *_DIRECT.findall(self.whole), *map(_plain, slices)]
 
 
 class ThreatDetector:
@@ -72,10 +77,10 @@ class ThreatDetector:
         hits: list[tuple[float, float, _Excerpt]] = []
         while group := list(islice(excerpts, MAX_EXCERPTS)):
             yield from self._score((x.whole for x in group), scores)
-            suspects = [x for x in group if scores[x.whole] >= min(RECHECK_FROM, options.floor)]
-            yield from self._score((part for x in suspects for part in x.parts), scores)
-            for excerpt in suspects:
-                score = max(_weighted(x, scores[x]) for x in (excerpt.whole, *excerpt.parts))
+            parts = [x.parts(scores[x.whole]) for x in group]
+            yield from self._score(chain.from_iterable(parts), scores)
+            for excerpt, texts in zip(group, parts, strict=True):
+                score = max(_weighted(text, scores[text]) for text in texts)
                 if score >= options.floor:
                     hits.append((score, scores[excerpt.whole], excerpt))
             yield Summary()
