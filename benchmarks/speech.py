@@ -3,8 +3,8 @@
 Usage: OPENBLAS_NUM_THREADS=1 python benchmarks/speech.py FOLDER
 
 FOLDER holds readings named SPEAKER-..., and transcripts.csv with the columns path and text. Both
-sides use the model that `reelguard models add speech` installed, in 8 bits on one thread. A reading's
-listed words are those of five letters or more. Every second speaker is held out of tuning.
+sides use the model that `reelguard models add speech` installed, in 8 bits on one thread. A
+reading's listed words are those of five letters or more. Every second speaker is held out.
 """
 
 import csv

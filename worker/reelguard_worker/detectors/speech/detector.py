@@ -1,13 +1,12 @@
 """Transcribes the clips of speech, tries again where Whisper failed, and times the words."""
 
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice, pairwise, repeat
+from itertools import islice, repeat
 from pathlib import Path
-from statistics import fmean
 from typing import cast
 
 import numpy as np
@@ -16,8 +15,10 @@ from reelguard.plugins import Chunk, Passage, Result, ScanOptions, Settings, Sou
 from reelguard_worker.detectors.speech.voices import (
     FRAME_SECONDS,
     MAYBE_VOICE,
+    VOICE,
     Clip,
     clips_of,
+    runs,
 )
 from reelguard_worker.detectors.speech.whisper import Transcript, Whisper, Word
 from reelguard_worker.runtimes.network import Array
@@ -27,13 +28,19 @@ BATCH = 8
 MAX_RETRIES = 3
 # The voice detector scores speech this high, and sneezes and barks hardly ever.
 CLEAR_VOICE = 0.9
-# In frames of clear voice: a short utterance, and more than any one word takes.
-MIN_UTTERANCE, MAX_WORD = 10, 40
+# In frames of voice: a short utterance, and the most that a word or a punctuation mark is given.
+MIN_UTTERANCE, MAX_WORD, MAX_MARK = 10, 45, 15
+# With less voice than this, a clip is only the edge of a pause.
+MIN_SECONDS = 0.1
 # Whisper's own limit. Text that compresses better than this is a loop.
 MAX_COMPRESSION = 2.4
+# Mean probabilities of an utterance's words.
+GARBLED, DOUBTFUL = 0.35, 0.6
+MIN_SPLIT_SECONDS = 3
 MIN_LANGUAGE_SECONDS = 2
 # A longer pause, in seconds, ends a passage.
 MAX_PAUSE = 1.0
+SENTENCE_ENDS = ".?!\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH QUESTION MARK}"
 
 
 class SpeechDetector:
@@ -42,70 +49,78 @@ class SpeechDetector:
         self._pool = ThreadPoolExecutor(settings.threads, "speech")
 
     def examine(self, chunks: Iterator[Chunk], options: ScanOptions) -> Iterator[Result]:
-        clips, spoken = clips_of(cast(Iterator[SoundChunk], chunks)), Counter[str]()
+        clips = clips_of(cast(Iterator[SoundChunk], chunks))
+        spoken: dict[str, float] = defaultdict(float)
         while some := list(islice(clips, BATCH * self._threads)):
             expected = max(spoken, key=spoken.__getitem__, default="en")
             batches = [some[n :: self._threads] for n in range(min(self._threads, len(some)))]
             heard = [x for xs in self._pool.map(self._hear, batches, repeat(expected)) for x in xs]
-            for transcript in sorted(heard, key=lambda x: x.clip.times[0]):
-                yield from _passages(transcript)
-                frames = int((transcript.clip.voice >= MAYBE_VOICE).sum())
+            yield from sorted((x for each in heard for x in _passages(each)), key=lambda x: x.start)
+            for transcript in heard:
+                seconds = transcript.clip.voiced_seconds
                 # Related languages share the probability, however long they are heard.
-                if transcript.language_probability >= 0.5 or frames * FRAME_SECONDS >= 10:
-                    spoken[transcript.language] += frames
-        languages = [
-            language
-            for rank, (language, frames) in enumerate(spoken.most_common())
-            if rank == 0 or frames * FRAME_SECONDS >= MIN_LANGUAGE_SECONDS
-        ]
+                if transcript.language_probability >= 0.5 or seconds >= 10:
+                    spoken[transcript.language] += seconds
+        ranked = sorted(spoken, key=spoken.__getitem__, reverse=True)
+        languages = ranked[:1] + [x for x in ranked[1:] if spoken[x] >= MIN_LANGUAGE_SECONDS]
         yield Summary(details={"languages": tuple(languages)})
 
     def _hear(self, clips: Sequence[Clip], expected: str, retries: int = 0) -> list[Transcript]:
+        if not (clips := [clip for clip in clips if clip.voiced_seconds >= MIN_SECONDS]):
+            return []
         heard, last = [], retries == MAX_RETRIES
         for transcript in self._whisper.transcribe(clips, expected, careful=last):
+            invented = _is_invented(transcript)
+            # A few words among noises are found by trying again.
+            if invented and (transcript.clip.voice >= CLEAR_VOICE).sum() < MIN_UTTERANCE:
+                continue
             if not last and (failed := self._failed(transcript)).any():
                 parts = _split(transcript.clip, failed)
                 # The same clip would give the same words, except on the last, careful try.
                 following = retries + 1 if len(parts) > 1 else MAX_RETRIES
                 heard += self._hear(parts, transcript.language, following)
-            elif transcript.words and not _is_invented(transcript):
+            elif transcript.words and not invented:
                 heard.append(transcript)
         return heard
 
     def _failed(self, transcript: Transcript) -> Array:
         """Marks the utterances that Whisper skipped, looped on, or wrote in the wrong language."""
         clip, words = transcript.clip, transcript.words
-        clear, text = clip.voice >= CLEAR_VOICE, "".join(x.text for x in words).encode()
+        voiced, text = clip.voice >= VOICE, "".join(x.text for x in words).encode()
         if transcript.cut_off or len(text) > MAX_COMPRESSION * len(zlib.compress(text)):
-            return np.full(len(clip), clear.sum() >= MIN_UTTERANCE or not _is_invented(transcript))
+            return np.ones(len(clip), bool)
         # Alignment stretches a word over any speech that was skipped next to it.
-        wordless, failed = clear.copy(), np.zeros(len(clip), bool)
+        wordless, failed = voiced.copy(), np.zeros(len(clip), bool)
         for word in words:
-            if _is_spoken(word) and clear[word.start : word.end].sum() <= MAX_WORD:
+            if voiced[word.start : word.end].sum() <= (MAX_WORD if _is_spoken(word) else MAX_MARK):
                 wordless[word.start : word.end] = False
-        utterances = clip.utterances()
-        for part in utterances:
-            length, missed = clear[part].sum(), wordless[part].sum()
-            inside = [x.probability for x in words if part.start < x.end <= part.stop]
-            failed[part] = (
-                missed > MAX_WORD
-                or (length >= MIN_UTTERANCE and missed > 0.8 * length)
-                or (
-                    length > MAX_WORD
-                    and len(utterances) > 1
-                    and fmean(inside or [0]) < 0.6
-                    and self._whisper.sounds_foreign(transcript, part)
-                )
+        for part in clip.utterances():
+            length, missed = voiced[part].sum(), wordless[part].sum()
+            skipped = missed > MAX_WORD or (length >= MIN_UTTERANCE and missed > 0.8 * length)
+            failed[part] = skipped or (
+                MAX_WORD < length < voiced.sum() and self._is_foreign(transcript, part)
             )
         return failed
 
+    def _is_foreign(self, transcript: Transcript, part: slice) -> bool:
+        """Whisper garbles or translates another language, and is then less sure of its words."""
+        probabilities = np.zeros(len(transcript.clip))
+        for word in transcript.words:
+            probabilities[word.start : word.end] = word.probability
+        mean = probabilities[part][transcript.clip.voice[part] >= VOICE].mean()
+        return bool(
+            mean < GARBLED or (mean < DOUBTFUL and self._whisper.sounds_foreign(transcript, part))
+        )
+
 
 def _split(clip: Clip, failed: Array) -> list[Clip]:
-    """What failed is parted from what didn't. If all of it failed, it is halved at a pause."""
-    cuts = (np.flatnonzero(np.diff(failed)) + 1).tolist()
-    if not cuts and len(clip) * FRAME_SECONDS > 5:
-        cuts = [clip.pause_between(len(clip) // 4, len(clip) * 3 // 4)]
-    return [clip[start:end] for start, end in pairwise([0, *cuts, len(clip)])]
+    """Each part that failed, and the rest together. If all of it failed, its halves."""
+    if not failed.all():
+        return [*(clip[run] for run in runs(failed)), clip[~failed]]
+    if clip.voiced_seconds < MIN_SPLIT_SECONDS:
+        return [clip]
+    cut = clip.pause_between(len(clip) // 4, len(clip) * 3 // 4)
+    return [clip[:cut], clip[cut:]]
 
 
 def _is_invented(transcript: Transcript) -> bool:
@@ -137,7 +152,7 @@ def _passages(transcript: Transcript) -> Iterator[Passage]:
             continue
         start, end = _times(clip, word)
         if passage and start - passage.end > (
-            0.1 if passage.text[-1] in ".?!。？！" else MAX_PAUSE
+            0.1 if passage.text[-1] in SENTENCE_ENDS else MAX_PAUSE
         ):
             yield passage
             passage = None

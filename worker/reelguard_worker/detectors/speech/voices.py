@@ -17,7 +17,7 @@ FRAME = 512
 FRAME_SECONDS = FRAME / SAMPLE_RATE
 MAX_FRAMES = int(30 / FRAME_SECONDS)
 # A full clip ends at the clearest pause among this many of its last frames.
-CUT_WITHIN = 150
+CUT_WITHIN = 100
 # The voice detector's scores for what may be a voice, and for what surely is one.
 MAYBE_VOICE, VOICE = 0.2, 0.6
 MIN_VOICED = 4
@@ -54,12 +54,16 @@ class Clip:
         pairs = (self.samples, other.samples), (self.times, other.times), (self.voice, other.voice)
         return type(self)(self.track, *map(np.concatenate, pairs))
 
+    @property
+    def voiced_seconds(self) -> float:
+        return float((self.voice >= MAYBE_VOICE).sum()) * FRAME_SECONDS
+
     def pause_between(self, start: int, end: int) -> int:
         return start + int(_around(self.voice, 3).mean(axis=1)[start:end].argmin())
 
     def utterances(self) -> list[slice]:
         """The whole clip, cut in the middle of each pause."""
-        pauses = _runs(self.voice < MAYBE_VOICE)
+        pauses = runs(self.voice < VOICE)
         inner = [x for x in pauses if x.start and x.stop < len(self)]
         cuts = [(x.start + x.stop) // 2 for x in inner if x.stop - x.start >= MIN_PAUSE]
         return [slice(*ends) for ends in pairwise([0, *cuts, len(self)])]
@@ -99,7 +103,7 @@ class _Track:
         peaks = _around(abs(frames).max(axis=1), 16).max(axis=1)
         voice = get_vad_model()((frames * 0.5 / np.maximum(peaks, 0.002)[:, None]).ravel()).ravel()
         keep = _near(voice >= MAYBE_VOICE, PAD)
-        for run in _runs(keep):
+        for run in runs(keep):
             keep[run] = (voice[run] >= VOICE).sum() >= MIN_VOICED
         for original in originals:
             if keep.any():
@@ -119,8 +123,7 @@ def clips_of(chunks: Iterator[SoundChunk]) -> Iterator[Clip]:
             yield from track.read(sound.second - BLOCK_SECONDS - SKEW_SECONDS, [*tracks.values()])
     for track in tracks.values():
         yield from track.read(np.inf, [*tracks.values()])
-        if len(track.waiting):
-            yield track.waiting
+        yield track.waiting
 
 
 def _similarity(first: Array, second: Array) -> Array:
@@ -154,6 +157,6 @@ def _near(marked: Array, reach: int) -> Array:
     return np.asarray(_around(marked, reach).any(axis=1))
 
 
-def _runs(marked: Array) -> list[slice]:
+def runs(marked: Array) -> list[slice]:
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
     return [slice(*ends) for ends in edges.reshape(-1, 2).tolist()]
