@@ -75,7 +75,7 @@ class Catalogue:
     def require_usable(self) -> None:
         if sum(spec.always for spec in self.specs) > 1:
             raise InvalidError("invalid_model", "Only one bundle can be loaded at a time.")
-        # A bundle's scores go by its streams' names.
+        # Names are the keys of a report's scores, except a bundle's, whose streams' names are.
         for name, count in Counter(spec.name for spec in self.specs if not spec.always).items():
             if count > 1:
                 raise InvalidError("invalid_model", f"Two detectors are named {name!r}.")
@@ -90,7 +90,9 @@ class Catalogue:
 
     def require_installed(self, policy: Policy) -> None:
         needed = self.for_policy(policy)
-        lacking = [spec for spec in needed if not all(map(find_spec, spec.requires))]
+        lacking = [
+            spec for spec in needed if not all(find_spec(x.split(".")[0]) for x in spec.requires)
+        ]
         unfetched = [spec for spec in needed if spec.download and not spec.files]
         if names := [spec.name for spec in needed if spec in lacking or spec in unfetched]:
             commands = list(dict.fromkeys(spec.install for spec in lacking if spec.install))

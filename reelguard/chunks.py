@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from reelguard.evidence import Passage
 from reelguard.values import Box
@@ -44,6 +44,9 @@ class SampledFrame:
     others: Mapping[str, SampledFrame] = field(default_factory=dict)
     """What else a player may show of this frame: its second field, its alpha, its stored shape."""
 
+    def __post_init__(self) -> None:
+        _protect(*self.views.values())
+
     def crop(self, size: int, region: Box) -> Pixels:
         """A region, from the full frame, with `size` pixels on its longer side."""
         assert self.render
@@ -62,12 +65,12 @@ class FramePair:
 @dataclass(frozen=True)
 class TickView:
     size: int
-    cover: bool = False
+    centre_crop: bool = False
     """`size` is then the shorter side, so that a square can be cut out."""
 
     def longer_side(self, width: int, height: int) -> int:
         ratio = min(max(width, height) / min(width, height), 4)
-        return round(self.size * ratio) if self.cover else self.size
+        return round(self.size * ratio) if self.centre_crop else self.size
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,10 @@ class Tick:
     vectors: NDArray[np.float32] | None
     """The codec's dx and dy for each 8 x 8 block, in picture heights a second."""
     pair: FramePair | None
+
+    def __post_init__(self) -> None:
+        pair = (*self.pair.before.values(), *self.pair.after.values()) if self.pair else ()
+        _protect(*self.views.values(), *pair, *([] if self.vectors is None else [self.vectors]))
 
 
 Spans = Sequence[tuple[float, float]]
@@ -104,6 +111,9 @@ class Sound:
     samples: NDArray[np.float32]
     """One second of playback: `SAMPLE_RATE` mono samples, with silence where the track has none."""
 
+    def __post_init__(self) -> None:
+        _protect(self.samples)
+
 
 @dataclass(frozen=True)
 class SoundChunk:
@@ -123,3 +133,9 @@ class TextChunk:
 
 
 Chunk = VideoChunk | SoundChunk | TextChunk
+
+
+def _protect(*arrays: NDArray[Any]) -> None:
+    """All detectors share them, so one that wrote to them would blind the others."""
+    for array in arrays:
+        array.setflags(write=False)

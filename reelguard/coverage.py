@@ -15,6 +15,7 @@ from reelguard.evidence import (
     Source,
     TextFindings,
     TextSource,
+    is_bundle,
 )
 from reelguard.policy import Policy
 from reelguard.report import ReportCoverage, SourceState
@@ -30,7 +31,7 @@ def used_findings(evidence: Evidence, policy: Policy) -> list[Findings]:
     return [
         each
         for each in evidence.findings
-        if labels & each.labels.keys() or each.kind == "scores" or _source_of(each) in sources
+        if labels & each.labels.keys() or is_bundle(each) or _source_of(each) in sources
     ]
 
 
@@ -89,14 +90,18 @@ def rescan_reason(evidence: Evidence, policy: Policy, models: Collection[Model] 
     read = {"examined", "unreadable"} & set(states.values())
     if states["picture"] == "absent" and not read and not any(f.kind == "scores" for f in used):
         return "it has no picture, and this policy checks nothing else in it"
-    return next(filter(None, (lacks(each, policy) for each in used)), None)
+    return next(filter(None, (why_insufficient(each, policy) for each in used)), None)
 
 
-def lacks(findings: Findings, policy: Policy) -> str | None:
+def why_insufficient(findings: Findings, policy: Policy) -> str | None:
     """How the detector would have looked closer under this policy, or None if it wouldn't."""
     had, needed = findings.options, policy.scan_options(findings.labels)
     if findings.labels and needed.floor < had.floor:
         return f"scores under {had.floor} were not recorded"
+    # Any other detector is told which labels are checked, and may have left the rest out.
+    scores_all = isinstance(findings, PictureFindings) or is_bundle(findings)
+    if not scores_all and (unasked := sorted(needed.thresholds.keys() - had.thresholds.keys())):
+        return f"no detector looked for {', '.join(unasked)}"
     if isinstance(findings, TextFindings) and findings.needs_text:
         unread = set(needed.sources) - set(had.sources)
         return f"{findings.detector} has not read all of its text" if unread else None

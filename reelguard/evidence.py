@@ -106,8 +106,8 @@ class Sampling(Value):
     """Score each detection again up close, and add frames where a finding starts or ends."""
     boxes: bool = True
     """Whether its detections have boxes, for crops and rechecks to go by."""
-    cover: bool = False
-    """For ticks: `size` is the shorter side, so that a square can be cut out."""
+    centre_crop: bool = False
+    """For ticks: `size` is then the shorter side, so that a square can be cut out."""
 
 
 # An hour of video has thousands of these, and slots take a fifth of a pydantic model's memory.
@@ -246,6 +246,10 @@ Findings = Annotated[
 ]
 
 
+def is_bundle(findings: Findings) -> bool:
+    return isinstance(findings, ScoreFindings) and any(x.stream == FUSED for x in findings.streams)
+
+
 class Evidence(Value):
     format: Literal[4] = 4
     pipeline: int = PIPELINE_VERSION
@@ -278,12 +282,15 @@ def _upgraded(head: dict[str, Any], findings: dict[str, Any]) -> dict[str, Any]:
     for item in (items := findings.pop("observations")):
         item["at_edge"] = item.pop("second_look", False)
     bundle = {key: findings.pop(key, ()) for key in ("streams", "motion_source", "reviewed_labels")}
-    is_bundle = bool(bundle["streams"])
+    fused, is_nudenet = bool(bundle["streams"]), findings["detector"] == "nudity"
+    body = Label(part_of=("nudity", "nsfw", "explicit", "porn", "pornography"))
     common = {
-        "labels": dict.fromkeys(findings["labels"], Label()),
-        "sampling": Sampling(crops=not is_bundle, rechecks=not is_bundle),
+        "labels": {
+            x: body if is_nudenet and x[:5] != "face_" else Label() for x in findings["labels"]
+        },
+        "sampling": Sampling(crops=not fused, rechecks=not fused),
         "options": options,
         "coverage": head["coverage"] | {"frames_scored": findings.pop("frames_scored")},
         "items": items,
     }
-    return findings | common | ({"kind": "scores"} | bundle if is_bundle else {"kind": "pictures"})
+    return findings | common | ({"kind": "scores"} | bundle if fused else {"kind": "pictures"})

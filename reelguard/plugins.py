@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, get_args
 
 from reelguard.chunks import (
     SAMPLE_RATE,
@@ -21,6 +21,7 @@ from reelguard.chunks import (
     VideoChunk,
 )
 from reelguard.evidence import (
+    TEXT_SOURCES,
     Detection,
     Kind,
     Label,
@@ -70,12 +71,12 @@ class Summary:
     """What a detector may say of its whole pass. The last counts, and others only show progress."""
 
     frames_scored: int = 0
-    longest_gap: float = 0
-    """If it passed over some of its frames."""
+    longest_gap: float | None = None
+    """The most seconds between two frames that it scored, if it didn't take just those given."""
     checked: bool = True
-    """False if it had nothing to go by. Its labels then count as unchecked."""
+    """False if the file lacks what it needs. The verdict is then at best `review`."""
     details: Mapping[str, object] = field(default_factory=dict)
-    """Further fields of its kind of findings."""
+    """Extra fields for its findings, such as `languages` for the kind `text`."""
 
 
 Result = Observation | StreamScore | Passage | Match | Summary
@@ -130,7 +131,7 @@ class DetectorSpec:
     install: str = ""
     """The command that installs what it requires."""
     step_seconds: float = 300
-    """How long loading, or any one step, may take before the usual wait for a hang begins."""
+    """How long one call may take. After that and `STALL_SECONDS`, the job counts as hung."""
     model_name: str = ""
     """For reports, if it is not `name`."""
     files: Mapping[str, str] = field(default_factory=dict)
@@ -139,6 +140,24 @@ class DetectorSpec:
     """Labels that the first rule of each built-in policy takes on."""
     always: bool = False
     """It runs even under a policy that names none of its labels."""
+
+    def __post_init__(self) -> None:
+        """A mistyped need would give the detector nothing, and every video would pass."""
+        for name, given, known in (
+            ("kind", [self.kind], get_args(Kind)),
+            (
+                "needs",
+                self.needs or [None],
+                ["frames"] if self.kind == "pictures" else get_args(Need),
+            ),
+            ("source", [self.source], [None, *TEXT_SOURCES[:-1] * (self.kind == "text")]),
+        ):
+            if not set(given) <= set(known):
+                raise ValueError(f"for the kind {self.kind!r}, {name} must be among {list(known)}")
+        if "motion" in self.needs and "ticks" not in self.needs:
+            raise ValueError("motion comes with ticks, so needs must have both")
+        if "text" in self.needs and (len(self.needs) > 1 or self.kind != "text" or self.source):
+            raise ValueError("a detector that needs text has the kind text, and no other need")
 
     @property
     def model(self) -> Model:

@@ -6,7 +6,7 @@ from itertools import islice
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from reelguard.coverage import lacks
+from reelguard.coverage import why_insufficient
 from reelguard.evidence import PIPELINE_VERSION, Evidence
 from reelguard.jobs.tables import EvidenceRow, FindingsRow, JobRow
 from reelguard.plugins import DetectorSpec
@@ -46,12 +46,12 @@ def reusable_evidence(
     for spec in (spec for spec in specs if "text" not in spec.needs):
         own = stored.where(FindingsRow.detector == spec.name, FindingsRow.version == spec.version)
         candidates = map(Evidence.unpack, session.execute(own).all())
-        found += islice((each for each in candidates if _serves(each, spec, policy)), 1)
+        found += islice((each for each in candidates if _is_reusable(each, spec, policy)), 1)
     findings = tuple(each.findings[0] for each in found)
     return found[0].model_copy(update={"findings": findings}) if found else None
 
 
-def _serves(evidence: Evidence, spec: DetectorSpec, policy: Policy) -> bool:
+def _is_reusable(evidence: Evidence, spec: DetectorSpec, policy: Policy) -> bool:
     (findings,) = evidence.findings
     same = (findings.model, findings.labels, findings.sampling)
     return (
@@ -59,7 +59,7 @@ def _serves(evidence: Evidence, spec: DetectorSpec, policy: Policy) -> bool:
         # Whether sound alone is refused depends on all the detectors that run together.
         and evidence.media.width > 0
         and same == (spec.model, spec.labels, spec.sampling)
-        and not lacks(findings, policy)
+        and not why_insufficient(findings, policy)
     )
 
 

@@ -88,7 +88,7 @@ class JobRow(Queued, Row):
     rank: Mapped[int]
     """The priority's place in the queue: 0 is first."""
     promised_until: Mapped[datetime | None]
-    """A worker has made way for it, and no other needs to until then."""
+    """A low-priority job was preempted for it, and no other is until then."""
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 

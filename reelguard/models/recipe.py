@@ -91,7 +91,7 @@ class Geometry(Value):
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(size=self.size, cover=self.framing == "crop")
+        return Sampling(size=self.size, centre_crop=self.framing == "crop")
 
 
 class Head(Value):

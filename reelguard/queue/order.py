@@ -15,8 +15,8 @@ from reelguard.tenants.tables import TenantRow
 
 # A fresh job that has waited this long has found no idle worker.
 NO_IDLE_WORKER = timedelta(seconds=0.5)
-# After one worker has made way for a fresh job, no other does for this long.
-MAKING_WAY = 10 * NO_IDLE_WORKER
+# After one worker has been preempted for a fresh job, no other is for this long.
+PREEMPT_INTERVAL = 10 * NO_IDLE_WORKER
 # Exhibits that have waited this long go first, since a reviewer needs them.
 MAX_EXHIBITS_WAIT = timedelta(seconds=30)
 # A link waits while this many of its tenant's jobs for each worker are ready ahead of it.
@@ -57,12 +57,12 @@ def count_unclaimed(session: Session, limit: int) -> int:
     return min(limit, _count(session, jobs, limit) + _count(session, _due_tasks(), limit))
 
 
-def must_make_way(session: Session) -> bool:
+def should_preempt(session: Session) -> bool:
     """Whether low-priority work should stop, for a fresh job that has found no worker."""
-    promised = JobRow.promised_until.between(now(), now() + MAKING_WAY)
+    promised = JobRow.promised_until.between(now(), now() + PREEMPT_INTERVAL)
     fresh = _next_job(session, LOW - 1, NO_IDLE_WORKER, JobRow.promised_until.is_(None) | ~promised)
     if fresh:
-        fresh.promised_until = now() + MAKING_WAY
+        fresh.promised_until = now() + PREEMPT_INTERVAL
     return fresh is not None
 
 

@@ -22,7 +22,7 @@ from reelguard.jobs.schemas import Failure, Status
 from reelguard.jobs.tables import NO_BUNDLE, JobRow, TaskKind, TaskRow, Work
 from reelguard.jobs.transitions import move
 from reelguard.jobs.videos import lock_video
-from reelguard.queue.order import must_make_way, next_work
+from reelguard.queue.order import next_work, should_preempt
 from reelguard.settings import Settings
 from reelguard.tenants.tables import TenantRow
 
@@ -80,7 +80,7 @@ class Queue:
         lost = set(leases)
         with self.database.writing() as session:
             for lease, row in _leased_rows(session, leases).items():
-                if lease.low and lease.kind != "fetch" and must_make_way(session):
+                if lease.low and lease.kind != "fetch" and should_preempt(session):
                     self.put_back(session, row)
                     continue
                 row.lease_ends_at = now() + self._length

@@ -33,3 +33,14 @@ def test_evidence_opens_whole_and_still_clears_the_reviewed_label():
     rule = Rule(labels=["face_female"], action="review")
     report = judge(evidence, Policy(name="ask", rules=[rule], clear_below=0.3))
     assert [segment.label for segment in report.cleared] == ["face_female"]
+
+
+def test_bundle_trained_on_nudity_still_clears_body_labels_in_earlier_evidence():
+    text = (STORED / "bundle-2-evidence.json").read_text().replace("face_female", "feet_exposed")
+    stored = json.loads(text)
+    bundle = stored["findings"][1]
+    stored = json.loads(text.replace(f'"{bundle["labels"][0]}"', '"nsfw"'))
+    stored["findings"][1]["reviewed_labels"] = []
+    evidence = Evidence.unpack([gzip.compress(json.dumps(stored).encode())])
+    rule = Rule(labels=["feet_exposed"], action="review")
+    assert judge(evidence, Policy(name="ask", rules=[rule], clear_below=0.3)).cleared

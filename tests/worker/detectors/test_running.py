@@ -4,6 +4,7 @@ import math
 import os
 from io import BytesIO
 from itertools import pairwise
+from pathlib import Path
 from threading import Barrier
 from types import SimpleNamespace
 from zipfile import ZipFile
@@ -12,13 +13,16 @@ import numpy as np
 import pytest
 
 from reelguard.errors import ReelguardError
-from reelguard.evidence import Evidence
+from reelguard.evidence import Evidence, StreamScore
 from reelguard.judging import judge
-from reelguard.plugins import Detection, Label, Match, Passage, Sampling, SoundChunk
+from reelguard.plugins import Detection, Label, Match, Passage, Sampling, SoundChunk, Summary
+from reelguard.policy import Policy, Rule
 from reelguard.reviews.exhibits import Exhibits
 from reelguard.settings import Settings
 from reelguard.timeline import build_timeline
+from reelguard_worker.detectors.loading import LoadedDetector
 from reelguard_worker.detectors.nudity import SPEC as NUDITY
+from reelguard_worker.examine import examine
 from reelguard_worker.exhibits.archive import make_archive
 from reelguard_worker.media.video import open_video
 from tests.footage import film, scene, tone
@@ -63,7 +67,7 @@ def test_each_detector_gets_its_own_size_interval_and_batches(pan):
     assert {tuple(batch) for batch in dense.batches} == {((113, 200, 3),)}
     coverage = judge(evidence, policy_for(*specs)).coverage
     assert coverage.longest_gaps["sparse"] == pytest.approx(max(gaps(few)), abs=0.002)
-    assert coverage.longest_gap <= 1.05
+    assert coverage.longest_gaps["dense"] == pytest.approx(max(gaps(many)), abs=0.002)
 
 
 def test_sparse_detector_still_sees_every_shot_and_joins_what_it_finds(tmp_path):
@@ -143,6 +147,42 @@ def test_match_names_the_earlier_job(pan):
     assert (segment.matches, segment.start, segment.source) == ("abc", 2, "picture")
 
 
+def test_score_of_the_whole_video_is_acted_on(pan):
+    def scorer(chunks, options):
+        yield StreamScore(stream="whole", label="thing", score=0.9 * bool([*chunks]))
+
+    spec = examining(scorer, "scores")
+    (segment,) = judge(run(pan, spec), policy_for(spec)).segments
+    assert (segment.start, round(segment.end), segment.action) == (0, 12, "flag")
+
+
+def test_findings_speak_only_for_the_labels_that_the_detector_was_asked_about(pan):
+    labels = {"thing": Label(), "other": Label()}
+    spec = spec_for(SimpleNamespace(examine=listener), kind="text", needs=("sound",), labels=labels)
+    asked, other = (Policy(name="x", rules=[Rule(labels=[label])]) for label in labels)
+    with pan.open("rb") as file, open_video(file, Settings()) as video:
+        detector = LoadedDetector(spec, Settings(), Path(), lambda: None)
+        evidence = examine(video, [detector], asked.scan_options)
+    assert [reason.code for reason in judge(evidence, other).reasons] == ["needs_rescan"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "picture"},
+        {"needs": ("sound",)},
+        {"kind": "text", "needs": ("audio",)},
+        {"kind": "text", "needs": ()},
+        {"kind": "text", "needs": ("text", "sound")},
+        {"kind": "scores", "needs": ("motion",)},
+        {"source": "speech"},
+    ],
+)
+def test_spec_that_would_be_given_nothing_is_refused(fields):
+    with pytest.raises(ValueError, match=r"must|no other need"):
+        spec_for(Recorder(), **fields)
+
+
 def answering(*found):
     return spec_for(Recorder(lambda pixels: [Detection(**{"label": "thing"} | x) for x in found]))
 
@@ -162,6 +202,11 @@ def examining(function, kind="text"):
         (answering({"score": 90}), "outside 0 to 1"),
         (answering({"score": 0.9, "box": (10, 10, 50, 50)}), "outside 0 to 1"),
         (answering({"score": 0.9, "label": "other"}), "the label 'other'"),
+        (
+            examining(lambda chunks, _: [x.frames[0].views[320].fill(0) for x in chunks]),
+            "ValueError",
+        ),
+        (examining(lambda chunks, _: [Summary(details={"x": [*chunks]})]), "x: unknown key"),
         (examining(lambda chunks, options: iter(())), "stopped before the end"),
         (examining(lambda chunks, options: [int("secret")]), r"raised ValueError \("),
         (examining(lambda *_: [Match(start=0, end=1, job_id="")]), "gave a Match, not text"),
@@ -195,7 +240,7 @@ def spec(name, build, **more):
 slow = spec("slow", Slow, sampling=Sampling(interval=60, batch=8))
 stuck = spec("stuck", lambda *_: Stuck(), step_seconds=0.1)
 unloadable = spec("unloadable", lambda *_: open("weights.bin"))
-lacking = spec("lacking", Slow, requires=("no_such_module",), install="pip install it")
+lacking = spec("lacking", Slow, requires=("no_such.module",), install="pip install it")
 """
 
 

@@ -119,3 +119,10 @@ def test_it_loads_without_torch_or_the_hub(folder):
     loaded = subprocess.check_output([sys.executable, "-c", code, folder], text=True).split()
     assert "tokenizers" in loaded
     assert {"torch", "transformers", "huggingface_hub"}.isdisjoint(loaded)
+
+
+def test_killing_a_program_is_no_threat_and_hides_none(detector):
+    programs = "The server is stuck, so I'm going to kill it.", "I will kill the old process now."
+    people = "I will kill him in his cell.", "I will kill you and your server."
+    found = quotes(detector, said(*programs, *people, every=60))
+    assert sorted(quote.text for quote in found) == list(people)

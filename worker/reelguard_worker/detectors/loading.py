@@ -25,7 +25,7 @@ from reelguard_worker.runtimes.gpu import require_working_gpu
 
 # Registered models that stay loaded beside those of the current job. Tenants may each have one.
 MAX_IDLE = 2
-POLL_SECONDS = 0.1
+POLL_SECONDS, MIN_LOAD_SECONDS = 0.1, 120
 
 
 class LoadedDetector:
@@ -38,8 +38,9 @@ class LoadedDetector:
         self.spec, self.thread = spec, ThreadPoolExecutor(1, spec.name)
         building, started = self.thread.submit(spec.build, settings, folder), time.monotonic()
         while wait([building], POLL_SECONDS).not_done:
-            if time.monotonic() - started < spec.step_seconds:
-                keep_alive()
+            if time.monotonic() - started > (limit := max(spec.step_seconds, MIN_LOAD_SECONDS)):
+                raise DetectorError(spec.name, f"took over {limit:g} s to load")
+            keep_alive()
         try:
             self.detector = building.result()
         except ReelguardError:

@@ -10,11 +10,12 @@ from pathlib import Path
 from queue import Full, Queue
 from typing import Any, cast
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from reelguard.chunks import Chunk, SoundChunk, TextChunk, VideoChunk
-from reelguard.errors import DetectorError, ReelguardError, UnreadableError
+from reelguard.errors import DetectorError, ReelguardError, UnreadableError, describe
 from reelguard.evidence import (
+    FUSED,
     Coverage,
     Detection,
     Findings,
@@ -65,12 +66,12 @@ class DetectorRun:
             with suppress(Full):
                 self._inbox.put(chunk, timeout=POLL_SECONDS)
                 return
-            self._vouch()
+            self._keep_alive_if_in_time()
         self._running.result()
 
     def wait(self) -> None:
         while wait([self._running], POLL_SECONDS).not_done:
-            self._vouch()
+            self._keep_alive_if_in_time()
 
     def close(self) -> None:
         """Stops the detector, which must not go on reading from a closed file."""
@@ -84,8 +85,8 @@ class DetectorRun:
     def findings(self, coverage: Coverage) -> Findings:
         spec, results = self._spec, self._running.result()
         summary = next((x for x in reversed(results) if isinstance(x, Summary)), Summary())
-        gap = max(coverage.longest_gap, round(summary.longest_gap, 3))
-        own = {"frames_scored": summary.frames_scored, "longest_gap": gap}
+        gap = coverage.longest_gap if summary.longest_gap is None else summary.longest_gap
+        own = {"frames_scored": summary.frames_scored, "longest_gap": round(gap, 3)}
         fields: dict[str, Any] = {
             "kind": spec.kind,
             "detector": spec.name,
@@ -97,10 +98,16 @@ class DetectorRun:
             "items": [x for x in results if isinstance(x, Timed)],
         }
         if spec.kind == "scores":
-            fields["streams"] = [x for x in results if isinstance(x, StreamScore)]
+            fields["streams"] = streams = [x for x in results if isinstance(x, StreamScore)]
+            fields["items"] += _unplaced(streams, fields["items"], self._options, coverage)
         if spec.kind == "text":
             fields |= {"source": spec.source, "needs_text": "text" in spec.needs}
-        return _FINDINGS.validate_python({**summary.details, **fields})
+        try:
+            return _FINDINGS.validate_python({**summary.details, **fields})
+        except ValidationError as error:
+            raise DetectorError(
+                spec.name, f"gave a bad summary: {describe(error.errors())}"
+            ) from None
 
     def _takes(self, chunk: Chunk) -> bool:
         needs = self._spec.needs
@@ -171,7 +178,22 @@ class DetectorRun:
         self._stepped = time.monotonic()
         self._keep_alive()
 
-    def _vouch(self) -> None:
+    def _keep_alive_if_in_time(self) -> None:
         """A detector that is within the time that it may take for a step has not hung."""
         if time.monotonic() - self._stepped < self._spec.step_seconds:
             self._keep_alive()
+
+
+def _unplaced(
+    streams: list[StreamScore], items: list[Timed], options: ScanOptions, coverage: Coverage
+) -> list[Observation]:
+    """A score of the whole video that no observation has. Otherwise no rule would act on it."""
+    placed = [found for item in items for found in item.detections]
+    return [
+        Observation(
+            start=0, end=coverage.examined, detections=(Detection(label=x.label, score=top),)
+        )
+        for x in [x for x in streams if x.stream == FUSED] or streams
+        if (top := max(filter(None, (x.score, *x.seconds)), default=0)) >= options.floor
+        and not any(found.label == x.label and found.score > top - 0.002 for found in placed)
+    ]

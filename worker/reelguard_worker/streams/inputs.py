@@ -41,7 +41,7 @@ class Preparer:
 
     def __init__(self, geometry: Geometry, kinds: Collection[Input]) -> None:
         self._geometry, self._kinds = geometry, sorted(kinds)
-        self._view = TickView(geometry.size, cover=geometry.framing == "crop")
+        self._view = TickView(geometry.size, centre_crop=geometry.framing == "crop")
         self._last: dict[Input, Array] = {}
         self.motion_sources: set[Literal["vectors", "flow"]] = set()
         self.needs = Needs.of(needs_of(kinds), geometry.sampling)

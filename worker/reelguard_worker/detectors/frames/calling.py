@@ -57,9 +57,6 @@ class DetectorCaller:
         return self._call([pixels], floor)[0] if ready is None else ready
 
     def _call(self, pictures: Sequence[Pixels], floor: float) -> list[list[Detection]]:
-        # Other detectors are looking at the same pixels.
-        for picture in pictures:
-            picture.setflags(write=False)
         answers = [list(found) for found in self._detector.detect(pictures, floor)]
         self._step()
         if len(answers) != len(pictures):

@@ -17,13 +17,20 @@ class Resampler:
         self._size = sampling.size
         self._interval = MAX_GAP if every_frame else sampling.interval
         self._kept: dict[int, tuple[float, Thumbnail]] = {}
-        self.longest_gap = 0.0
-        """That leaving frames out has made."""
+        self.longest_gap: float | None = None
+        """Between the frames that it has given. None if they are the regular ones."""
 
     def resample(self, chunks: Iterator[VideoChunk]) -> Iterator[VideoChunk]:
-        if self._interval < MAX_GAP:
-            return map(self._with_more, chunks)
-        return self._with_fewer(chunks) if self._interval > MAX_GAP else chunks
+        if self._interval == MAX_GAP:
+            yield from chunks
+            return
+        ends: dict[int, float] = {}
+        dense = self._interval < MAX_GAP
+        for chunk in map(self._with_more, chunks) if dense else self._with_fewer(chunks):
+            for frame in chunk.frames:
+                gap = frame.start - ends.get(chunk.track, frame.start)
+                self.longest_gap, ends[chunk.track] = max(self.longest_gap or 0, gap), frame.end
+            yield chunk
 
     def _with_more(self, chunk: VideoChunk) -> VideoChunk:
         ends = [-math.inf, *(frame.end for frame in chunk.frames)]
@@ -48,7 +55,6 @@ class Resampler:
                 due = frame.extra or next_start - last[0] > self._interval
                 if not (due or frame.others or distance(last[1], thumbnail) > NEW_SHOT):
                     continue
-                self.longest_gap = max(self.longest_gap, frame.start - last[0])
             self._kept[chunk.track] = frame.end, thumbnail
             kept.append(frame)
         return replace(chunk, frames=kept)

@@ -39,6 +39,11 @@ _WORD = re.compile(r"\w[^\s.,;:!?…]{0,39}[.,;:!?…]?")
 _SENTENCE_END = re.compile(r"[.!?…][\"'”\u2019)]*\s")
 # The shortest threats are lost even among six words, so phrases of their shape are judged alone.
 _DIRECT = re.compile(r"\b(?:i|we)\b\S* (?:\w+ ){1,4}?(?:you|everyone|everybody)\b|\b\w+ yourself\b")
+# The network takes "I'm going to kill it" for a threat, and "to stop it" for what it is.
+_KILLING_A_PROGRAM = re.compile(
+    r"\bkill(s|ed|ing)?(?= (its?\b|((?!you\b|him\b|them\b|and\b)\w+ ){0,3}"
+    r"(process|thread|daemon|server|program|job|task|container|session|cell)(e?s)?\b))"
+)
 _PERSONAL = re.compile(r"\b(i|me|my|we|us|our|yourself)\b")
 
 
@@ -123,7 +128,7 @@ def _slices(
 
 def _plain(words: Sequence[re.Match[str]]) -> str:
     text = unicodedata.normalize("NFKC", " ".join(word[0] for word in words))
-    return text.lower().replace("\u2019", "'")
+    return _KILLING_A_PROGRAM.sub("stop", text.lower().replace("\u2019", "'"))
 
 
 def _weighted(text: str, score: float) -> float:

@@ -60,7 +60,7 @@ class Needs:
         intervals += [options.edge_interval] if options and sampling.rechecks else []
         return cls(
             sizes=frozenset([sampling.size] * frames),
-            ticks=frozenset([TickView(sampling.size, sampling.cover)] * ("ticks" in needs)),
+            ticks=frozenset([TickView(sampling.size, sampling.centre_crop)] * ("ticks" in needs)),
             motion="motion" in needs,
             sound="sound" in needs or "all_sound" in needs,
             min_interval=min(intervals, default=math.inf),
