@@ -89,7 +89,7 @@ def test_teaching_is_not_held(detector):
 
 
 def test_weak_scores_are_recorded_from_the_floor_up(detector):
-    weak = said("The server is stuck, so I'm going to kill it.")
+    weak = said("During your period you will lose a little blood.")
     (quote,) = quotes(detector, weak, floor=0.2)
     assert 0.2 <= quote.detections[0].score < REVIEW_AT
 
