@@ -1,17 +1,20 @@
 """Counts what was examined, from the frames that the decoder returned and never from the plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
-from reelguard.chunks import VideoChunk
+from reelguard.chunks import Place, VideoChunk
 from reelguard.errors import UnreadableError
-from reelguard.evidence import MAX_GAP, Coverage, Media, Span, Unreadable
+from reelguard.evidence import MAX_GAP, Coverage, Media, Source, Span, Unreadable
 from reelguard.settings import Settings
 from reelguard_worker.media.audio import AudioDecoder
+from reelguard_worker.media.captions import CaptionDecoder
 from reelguard_worker.media.decoding.reader import DecodedChunk
-from reelguard_worker.media.packets.track import Loss, Track, playback_end
+from reelguard_worker.media.packets.track import Loss, SoundTrack, Track, playback_end
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.sources.embedded import WholeFile
+from reelguard_worker.media.sources.limits import MAX_SOUND_TRACKS
 
 # Recordings often start or stop mid-GOP, so a loss of fewer seconds at either end is ignored.
 MAX_END_LOSS = 1.0
@@ -23,6 +26,7 @@ class CoverageTracker:
         self._file, self._source, self._settings = source, source.main, settings
         self._tracks: dict[int, _TrackCoverage] = {}
         self._in_sound: list[Unreadable] = []
+        self._in_captions: list[Unreadable] = []
         self._held_seconds = 0.0
 
     def add(self, decoded: DecodedChunk) -> VideoChunk:
@@ -37,16 +41,40 @@ class CoverageTracker:
                 frame.places[-1], self._held_seconds = place._replace(end=end), end - place.end
         return replace(chunk, main=main)
 
-    def close(self, audio: AudioDecoder | None) -> None:
+    def close(
+        self,
+        needs: Needs,
+        audio: Mapping[SoundTrack, AudioDecoder],
+        captions: Iterable[CaptionDecoder],
+    ) -> None:
+        source = self._source
         for track in self._file.tracks:
+            if not needs.pictures and track.size:
+                self._of(track.number).pass_over()
             self._of(track.number).close(self._file.losses(track))
-        self._in_sound = [
-            Unreadable(start=a, end=b, reason="undecodable", detail="its sound can't be decoded")
-            for a, b, _ in (audio.undecodable if audio else ())
-        ]
-        if audio and not self.main_track and self._source.cut_short:
-            end, why = self.media.duration, "its sound breaks off"
-            self._in_sound.append(Unreadable(start=end, end=end, reason="truncated", detail=why))
+        for sound in source.sounds if needs.all_sound else audio:
+            if decoder := audio.get(sound):
+                places, why = decoder.undecodable, "its sound can't be decoded"
+            else:
+                places = [Place(0, playback_end(sound))] if sound.clock.packets else []
+                why = f"only {MAX_SOUND_TRACKS} sound tracks are decoded"
+            self._in_sound += [_unread("speech", sound.number, why, *x[:2]) for x in places]
+        if needs.all_sound and source.late_sounds:
+            why = "a sound track begins partway through the file"
+            self._in_sound.append(_unread("speech", len(source.sounds), why))
+        self._in_captions = [part for decoder in captions for part in decoder.unreadable]
+        if needs.captions and (source.captions_in_video or source.late_captions):
+            kind = "closed captions inside its video" if source.captions_in_video else "captions"
+            why = f"it has {kind} that are not read"
+            self._in_captions.append(_unread("captions", len(source.captions), why))
+        if not self.main_track and source.cut_short:
+            end = self.media.duration
+            for sound in source.sounds[:1]:
+                why = "its sound breaks off"
+                self._in_sound.append(_unread("speech", sound.number, why, end, end, "truncated"))
+            if source.captions:
+                why = "its captions break off"
+                self._in_captions.append(_unread("captions", 0, why, end, end, "truncated"))
 
     @property
     def main_track(self) -> Track | None:
@@ -64,6 +92,7 @@ class CoverageTracker:
             if t.clock.packets
         ]
         ends += [x.end for track in self._tracks.values() for x in track.unreadable if not x.hidden]
+        ends += [] if main or source.sounds else [track.end for track in source.captions]
         # A cut file's header may claim any length.
         duration = min(max([source.held_until, *ends]), self._settings.max_duration_seconds + 1)
         return Media(
@@ -74,14 +103,18 @@ class CoverageTracker:
             video_codec=main.codec if main else "none",
             has_audio=any(sound.clock.packets for sound in source.sounds),
             video_tracks=sum(t.clock.packets > 0 and not t.cover for t in self._file.tracks),
+            has_captions=bool(source.captions or source.captions_in_video or source.late_captions),
         )
 
     def coverage(self, needs: Needs) -> Coverage:
-        """Sound that can't be decoded counts only for a detector that listens to it."""
+        """Sound and captions that can't be decoded count only for a detector that needs them."""
         file, main = self._file, None if self._source.still else self.main_track
         tracks = [self._of(track.number) for track in file.tracks if track not in file.optional]
         unreadable = [part for track in tracks for part in track.unreadable]
-        unreadable += self._in_sound if needs.sound else ()
+        sounds = self._source.sounds[: None if needs.all_sound else needs.sound]
+        heard = {sound.number for sound in sounds}
+        unreadable += [x for x in self._in_sound if needs.all_sound or x.track in heard]
+        unreadable += self._in_captions if needs.captions else ()
         # Listed only for a file with no damage, since damage leaves bytes unread too.
         unexamined = (
             Unreadable(start=0, end=0, reason="undecodable", detail=why, hidden=True)
@@ -89,6 +122,9 @@ class CoverageTracker:
         )
         played = self._of(main.number) if main else None
         examined = played.examined + self._held_seconds * (not played.unreadable) if played else 0
+        if not self.main_track and (sounds or (needs.captions and self._source.captions)):
+            lost = (x for x in unreadable if x.source != "picture")
+            examined = max(0, self.media.duration - _total_seconds(lost))
         return Coverage(
             examined=examined,
             longest_gap=max((track.longest_gap for track in tracks), default=0),
@@ -103,7 +139,10 @@ class CoverageTracker:
         track = next((track for track in self._source.tracks if not track.cover), None)
         if track is None and self._source.sounds:
             message = "The file has sound but no video, and the policy checks nothing in sound."
-            return UnreadableError("no_video", message)
+            return UnreadableError("no_video", f"{message} The policy `school` checks speech.")
+        if track is None and self._source.captions:
+            message = "The file has captions but no video, and the policy checks no captions."
+            return UnreadableError("no_video", f"{message} The policy `school` does.")
         if track is None:
             return UnreadableError("no_video", "The file has no video track.")
         if track.context is None:
@@ -146,6 +185,12 @@ class _TrackCoverage:
                 self._first = self._seen_until = frame.start
             self._gap(self._seen_until, frame.start, MAX_GAP)
             self._seen_until = max(self._seen_until, frame.end)
+
+    def pass_over(self) -> None:
+        """No detector needs its pictures, so only the container's losses count."""
+        clock = self._track.clock
+        self._first, self._seen_until = clock.start, clock.end
+        self.longest_gap = 0 if self._track.cover else clock.end - clock.start
 
     def close(self, losses: Iterable[Loss]) -> None:
         """Add the losses that the container shows, and the unseen time at the start and the end."""
@@ -198,6 +243,25 @@ class _TrackCoverage:
         self.longest_gap = max(self.longest_gap, end - start)
         if end - start > allowed:
             self._losses.append(Loss(start, end, "undecodable", _NO_FRAMES))
+
+
+def _unread(
+    source: Source,
+    track: int,
+    detail: str,
+    start: float = 0,
+    end: float = 0,
+    reason: Literal["truncated", "undecodable"] = "undecodable",
+) -> Unreadable:
+    return Unreadable(
+        start=start, end=end, reason=reason, detail=detail, source=source, track=track
+    )
+
+
+def _total_seconds(spans: Iterable[Span]) -> float:
+    """Where they overlap, the time counts once."""
+    merged = _merge([Loss(span.start, span.end, "undecodable", "") for span in spans])
+    return sum(loss.end - loss.start for loss in merged)
 
 
 def _merge(losses: Sequence[Loss]) -> list[Loss]:

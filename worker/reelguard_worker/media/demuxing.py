@@ -1,20 +1,28 @@
-"""Sorts a source's packets by track: video into groups of GOPs, and sound into decoded seconds."""
+"""Sorts a source's packets by track: video into GOPs, sound into seconds, captions into cues."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import av
 
-from reelguard.chunks import SoundChunk
+from reelguard.chunks import SoundChunk, TextChunk
 from reelguard.settings import Settings
 from reelguard_worker.media.audio import AudioDecoder
+from reelguard_worker.media.captions import CaptionDecoder
 from reelguard_worker.media.decoding.reader import TrackReader
 from reelguard_worker.media.packets.gops import GopGrouper, GopSplitter
 from reelguard_worker.media.packets.parser import PacketParser
-from reelguard_worker.media.packets.track import CodedFrame, Gop, SoundTrack, Track, playback_end
+from reelguard_worker.media.packets.track import (
+    CaptionTrack,
+    CodedFrame,
+    Gop,
+    SoundTrack,
+    Track,
+    playback_end,
+)
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.sources.embedded import WholeFile
-from reelguard_worker.media.sources.limits import require_duration
+from reelguard_worker.media.sources.limits import MAX_SOUND_TRACKS, require_duration
 
 
 class _GopBuilder:
@@ -47,33 +55,49 @@ class Demuxer:
     ) -> None:
         self._source, self._needs = source, needs
         self._settings, self._keep_alive = settings, keep_alive
-        sounds = source.main.sounds
-        self.audio = AudioDecoder(sounds[0]) if needs.sound and sounds else None
+        sounds = source.main.sounds[: MAX_SOUND_TRACKS if needs.all_sound else needs.sound]
+        self.audio = {
+            track: AudioDecoder(track, n == 0, needs.sound and n == 0, needs.all_sound)
+            for n, track in enumerate(sounds)
+        }
+        self.captions = {t: CaptionDecoder(t) for t in source.main.captions if needs.captions}
 
-    def __iter__(self) -> Iterator[tuple[TrackReader, list[Gop]] | SoundChunk]:
-        builders: dict[Track | SoundTrack, _GopBuilder] = {}
+    def __iter__(self) -> Iterator[tuple[TrackReader, list[Gop]] | SoundChunk | TextChunk]:
+        builders: dict[Track, _GopBuilder] = {}
         for count, (track, packet) in enumerate(self._source.packets()):
-            if isinstance(track, Track) and track.context and track not in builders:
-                reader = TrackReader(track, self._needs, self._settings, self._keep_alive)
-                builders[track] = _GopBuilder(track, reader, self._needs)
-            if builder := builders.get(track):
+            if isinstance(track, CaptionTrack):
+                if track in self.captions and (cues := list(self.captions[track].decode(packet))):
+                    yield TextChunk(cues)
+            elif isinstance(track, SoundTrack):
+                span = track.clock.read(packet)
+                yield from self.audio[track].decode(packet, *span) if track in self.audio else ()
+            elif track.context and self._is_decoded(track):
+                if not (builder := builders.get(track)):
+                    reader = TrackReader(track, self._needs, self._settings, self._keep_alive)
+                    builder = builders[track] = _GopBuilder(track, reader, self._needs)
                 yield from ((builder.reader, gops) for gops in builder.add(packet))
             else:
-                span = track.clock.read(packet)
-                wanted = self.audio if self.audio and track is self.audio.track else None
-                if wanted and (sounds := list(wanted.decode(packet, *span))):
-                    yield SoundChunk(sounds)
+                track.clock.read(packet)
             if count % 32 == 0:
                 self._keep_alive()
                 self._require_duration(track)
-        for track in self._source.all_tracks:
+        for track in (*self._source.all_tracks, *self.captions):
             self._require_duration(track)
-        for builder in builders.values():
+        for builder in (builders[track] for track in builders if self._is_decoded(track)):
             yield from ((builder.reader, gops) for gops in builder.finish())
-        if self.audio:
-            yield SoundChunk(list(self.audio.finish()))
+        for decoder in self.audio.values():
+            yield from decoder.finish()
+        if cues := [cue for each in self.captions.values() for cue in each.finish()]:
+            yield TextChunk(cues)
 
-    def _require_duration(self, track: Track | SoundTrack) -> None:
-        if track.clock.packets:
+    def _is_decoded(self, track: Track) -> bool:
+        """With no need of pictures, a track is decoded only until its size is known."""
+        return self._needs.pictures or not track.size
+
+    def _require_duration(self, track: Track | SoundTrack | CaptionTrack) -> None:
+        if isinstance(track, CaptionTrack):
+            alone = not self._source.all_tracks
+            require_duration(track.end if alone else 0, self._settings)
+        elif track.clock.packets:
             stored = track.clock.end - track.clock.start
             require_duration(max(stored, playback_end(track)), self._settings)

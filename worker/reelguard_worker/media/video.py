@@ -10,14 +10,16 @@ from typing import BinaryIO
 import av
 import cv2
 
-from reelguard.chunks import Chunk, SoundChunk
+from reelguard.chunks import Chunk
 from reelguard.settings import Settings
 from reelguard_worker.media.coverage import CoverageTracker
 from reelguard_worker.media.decoding.reader import DecodedChunk
 from reelguard_worker.media.demuxing import Demuxer
 from reelguard_worker.media.sampling.needs import Needs
 from reelguard_worker.media.sources.embedded import WholeFile, open_source
+from reelguard_worker.media.sources.formats import caption_format
 from reelguard_worker.media.sources.ranges import size_of
+from reelguard_worker.media.sources.source import Source
 
 # Packets are read ahead of the detectors, so that a long GOP doesn't leave other decoders idle.
 AHEAD_BYTES = 96 * 2**20
@@ -30,7 +32,7 @@ def open_video(
 ) -> Iterator["Video"]:
     _configure_libraries()
     settings.require_size(size := size_of(file))
-    with closing(WholeFile(open_source(file, settings), size, settings)) as source:
+    with closing(WholeFile(_open_upload(file, settings), size, settings)) as source:
         yield Video(source, settings, on_progress)
 
 
@@ -46,21 +48,21 @@ class Video:
 
     def chunks(self, needs: Needs) -> Generator[Chunk, None, None]:
         source = self.source.main
-        has_sound = needs.sound and bool(source.sounds)
-        if not has_sound and not any(track.context and not track.cover for track in source.tracks):
+        has_other = (needs.listens and source.sounds) or (needs.captions and source.captions)
+        if not has_other and not any(track.context and not track.cover for track in source.tracks):
             raise self.seen.nothing_examined_error()
         demuxer = Demuxer(self.source, needs, self._settings, self.keep_alive)
-        for item in self._decode_ahead(demuxer):
-            yield item if isinstance(item, SoundChunk) else self.seen.add(item)
-        self.seen.close(demuxer.audio)
+        for item in self._decode_ahead(demuxer, needs.pictures):
+            yield self.seen.add(item) if isinstance(item, DecodedChunk) else item
+        self.seen.close(needs, demuxer.audio, demuxer.captions.values())
         # Excerpts may all be of other tracks.
-        if not (self.seen.main_track or needs.excerpts or has_sound):
+        if not (self.seen.main_track or needs.excerpts or has_other):
             raise self.seen.nothing_examined_error()
 
     def keep_alive(self) -> None:
         self._on_progress(self._done)
 
-    def _decode_ahead(self, demuxer: Demuxer) -> Iterator[DecodedChunk | SoundChunk]:
+    def _decode_ahead(self, demuxer: Demuxer, pictures: bool) -> Iterator[DecodedChunk | Chunk]:
         """Decodes on several threads, and yields the results in the file's order."""
         threads = self._settings.threads
         ahead: deque[tuple[Future[DecodedChunk], int, float]] = deque()
@@ -72,11 +74,14 @@ class Video:
         pool, in_order = ThreadPoolExecutor(threads, "decoder"), ThreadPoolExecutor(1, "chain")
         try:
             for item in demuxer:
-                if isinstance(item, SoundChunk):
+                if not isinstance(item, tuple):
+                    self._done = self._done if ahead else self.source.main.progress
                     yield item
                     continue
                 reader, gops = item
                 reader.probe(gops)
+                if not pictures:
+                    continue
                 future = (in_order if reader.in_order(gops) else pool).submit(reader.read, gops)
                 ahead.append((future, reader.memory_needed(gops), self.source.main.progress))
                 while len(ahead) > AHEAD_CHUNKS * threads or (
@@ -88,6 +93,15 @@ class Video:
         finally:
             in_order.shutdown(cancel_futures=True)
             pool.shutdown(cancel_futures=True)
+
+
+def _open_upload(file: BinaryIO, settings: Settings) -> Source:
+    if not (name := caption_format(file)):
+        return open_source(file, settings)
+    # Imported late, so that reading a video doesn't wait for its library.
+    from reelguard_worker.media.sources.caption_files import CaptionFile
+
+    return CaptionFile(file, name)
 
 
 def _configure_libraries() -> None:

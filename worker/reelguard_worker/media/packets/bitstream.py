@@ -11,6 +11,8 @@ ZEROS = bytes(96)
 START_CODE = b"\0\0\1"
 # These builds had bugs that a decoder imitates, once it has seen their name in the first packet.
 OLD_X264 = re.compile(rb"x264 - core (\d\d?|1[0-4]\d|150)\b")
+# ATSC's user data, which comes before the picture in MPEG-2, H.264 and HEVC.
+_CAPTION_DATA = re.compile(rb"(?s)GA94\x03(.).(.{0,93})")
 MPEG_CODECS = ("mpeg1video", "mpeg2video", "mpeg4")
 # A keyframe in these codecs needs nothing from earlier packets but the headers found here.
 RESTARTABLE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1", *MPEG_CODECS)
@@ -112,6 +114,15 @@ class Bitstream:
                     yield start, len(data) + 1
                 return
             yield start, end
+
+
+def has_closed_captions(packet: memoryview) -> bool:
+    """Whether it carries CEA-608 characters, and not just the padding that broadcasts all have."""
+    if not (found := _CAPTION_DATA.search(packet, 0, 2048)):
+        return False
+    data = found[2][: 3 * (found[1][0] & 0x1F)]
+    pairs = zip(data[::3], data[1::3], strict=False)
+    return any(flags & 7 == 4 and first & 0x7F >= 0x20 for flags, first in pairs)
 
 
 def _configured_units(codec: str, record: bytes) -> Iterator[bytes]:

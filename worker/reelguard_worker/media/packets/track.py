@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import av
 from av.audio.codeccontext import AudioCodecContext
+from av.subtitles.codeccontext import SubtitleCodecContext
 from av.video.codeccontext import VideoCodecContext
 
 from reelguard_worker.media.packets.bitstream import RESTARTABLE_CODECS
@@ -105,9 +106,23 @@ class Loss:
 
 @dataclass(eq=False)
 class SoundTrack:
+    number: int
     context: AudioCodecContext | None
     clock: Clock
     edits: EditList
+
+
+@dataclass(eq=False)
+class CaptionTrack:
+    """It has no clock, since cues may overlap, start together or come out of order."""
+
+    number: int
+    codec: str
+    context: SubtitleCodecContext | None
+    time_base: float
+    edits: EditList
+    end: float = 0
+    """When the latest cue that has been decoded ends, in stored time."""
 
 
 def playback_end(track: Track | SoundTrack, until: float | None = None) -> float:

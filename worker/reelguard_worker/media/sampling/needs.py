@@ -21,6 +21,8 @@ class Excerpt:
     start: float
     end: float
     peak: float
+    sound: int | None = None
+    """The sound track in which something was said. With None, the main one is played."""
 
     def shown_in(self, track: int, places: Sequence[Place]) -> list[Place]:
         own = (p for p in places if track == self.track and p.hidden == self.hidden)
@@ -50,6 +52,8 @@ class Needs:
     """The most frames a second that a detector takes throughout."""
     excerpts: tuple[Excerpt, ...] = ()
     """If given, frames are taken only from these, `min_interval` apart."""
+    all_sound: bool = False
+    captions: bool = False
 
     @classmethod
     def of(
@@ -62,7 +66,9 @@ class Needs:
             sizes=frozenset([sampling.size] * frames),
             ticks=frozenset([TickView(sampling.size, sampling.centre_crop)] * ("ticks" in needs)),
             motion="motion" in needs,
-            sound="sound" in needs or "all_sound" in needs,
+            sound="sound" in needs,
+            all_sound="all_sound" in needs,
+            captions="captions" in needs,
             min_interval=min(intervals, default=math.inf),
             every_frame=frames and bool(options and options.every_frame),
             exact=sampling.exact,
@@ -80,7 +86,17 @@ class Needs:
             any(need.every_frame for need in needs),
             any(need.exact for need in needs),
             max((need.frame_rate for need in needs), default=1),
+            all_sound=any(need.all_sound for need in needs),
+            captions=any(need.captions for need in needs),
         )
+
+    @property
+    def pictures(self) -> bool:
+        return bool(self.sizes or self.ticks)
+
+    @property
+    def listens(self) -> bool:
+        return self.sound or self.all_sound
 
     @property
     def max_frames(self) -> int:

@@ -9,15 +9,17 @@ from typing import Any, BinaryIO, cast
 
 import av
 from av.stream import Discard, Disposition, Stream
+from av.subtitles.codeccontext import SubtitleCodecContext
 from av.video.codeccontext import VideoCodecContext
 
 from reelguard.settings import Settings
+from reelguard_worker.media.packets.bitstream import has_closed_captions
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.edits import UNEDITED, EditList
-from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
+from reelguard_worker.media.packets.track import CaptionTrack, Loss, SoundTrack, Track
 from reelguard_worker.media.sources import limits, opening
 from reelguard_worker.media.sources.damage import DamageCheck, DemuxerError
-from reelguard_worker.media.sources.endings import PacketRanges, ends_properly
+from reelguard_worker.media.sources.endings import PacketRanges
 from reelguard_worker.media.sources.formats import SIGNATURE, parse_image
 from reelguard_worker.media.sources.ranges import byte_range, read_at, size_of
 from reelguard_worker.media.sources.regions import ImageLayout, Part
@@ -75,9 +77,14 @@ class ContainerSource:
             # A chapter track is discarded by default, and can hold as much video as any other.
             stream.discard = Discard.none
         self._sounds = {
-            s.index: SoundTrack(s.codec_context, self._clock(s, 0.02), self._edits(s))
-            for s in sorted(audios, key=lambda s: not s.disposition & Disposition.default)
+            s.index: SoundTrack(n, s.codec_context, self._clock(s, 0.02), self._edits(s))
+            for n, s in sorted(
+                enumerate(audios), key=lambda pair: not pair[1].disposition & Disposition.default
+            )
         }
+        subtitles = container.streams.subtitles
+        self._captions = {s.index: self._caption_track(n, s) for n, s in enumerate(subtitles)}
+        self.captions, self.captions_in_video = list(self._captions.values()), False
         self.tracks = [self._tracks[s.index] for s in sorted(videos, key=_preference)]
         self.sounds = list(self._sounds.values())
         # MP4's own errors are about metadata: its index shows what is missing.
@@ -97,8 +104,20 @@ class ContainerSource:
 
     @property
     def cut_short(self) -> bool:
-        whole = self._layout.whole and ends_properly(self._file, self._format, self._ranges)
-        return not whole or bool(self._errors)
+        return self._damage.cut_short
+
+    @property
+    def late_sounds(self) -> int:
+        late = self._format in opening.LATE_TRACKS
+        return late and len(opening.listed_tracks(self._container, "Audio:")) - len(self.sounds)
+
+    @property
+    def late_captions(self) -> int:
+        """FFmpeg takes WebVTT in an MP4 for a track of data."""
+        if self._format not in opening.LATE_TRACKS and not self._container.streams.data:
+            return 0
+        listed = opening.listed_tracks(self._container, r"(Subtitle:|Data: none \(wvtt)")
+        return len(listed) - len(self.captions)
 
     @property
     def held_until(self) -> float:
@@ -128,8 +147,10 @@ class ContainerSource:
                 self._add_cover(packet)
             else:
                 self._ranges.add(index, packet.pos, size, packet.is_corrupt)
-            if owner:
-                yield owner, packet
+            if isinstance(owner, Track) and not self.captions_in_video:
+                self.captions_in_video = has_closed_captions(memoryview(packet))
+            if track := owner or self._captions.get(index):
+                yield track, packet
 
     def losses(self, track: Track) -> Iterator[Loss]:
         stream = next(s for s in self._container.streams.video if self._tracks[s.index] is track)
@@ -202,6 +223,12 @@ class ContainerSource:
         if codec in _ALPHA_DECODERS and stream.metadata.get("alpha_mode", "0") != "0":
             return _AlphaTrack(number, codec, _alpha_decoder(context), clock, edits, override)
         return Track(number, codec, context, clock, edits, override, cover)
+
+    def _caption_track(self, number: int, stream: Stream) -> CaptionTrack:
+        context = cast(SubtitleCodecContext | None, stream.codec_context)
+        codec = context.codec.canonical_name if context else "none"
+        time_base = float(stream.time_base or 1)
+        return CaptionTrack(number, codec, context, time_base, self._edits(stream))
 
     def _clock(self, stream: Stream, step: float) -> Clock:
         time_base = float(stream.time_base or 1)

@@ -14,14 +14,22 @@ from reelguard_worker.media.sources.endings import (
     PacketRanges,
     ends_properly,
     is_complete,
+    stated_mp3_frames,
     stated_size,
 )
-from reelguard_worker.media.sources.opening import BROADCAST, claimed_seconds, listed_video_codecs
+from reelguard_worker.media.sources.opening import (
+    BROADCAST,
+    LATE_TRACKS,
+    claimed_seconds,
+    listed_video_codecs,
+)
 from reelguard_worker.media.sources.ranges import size_of
 from reelguard_worker.media.sources.structure.mp4 import Mp4Layout
 
 # Their headers' durations are written once the whole file is, and nothing else shows a cut.
 TIMED = ("avi", "flv", "asf", "mxf", "rm")
+# Their headers count the samples of their sound.
+COUNTED = ("flac", "aiff")
 # Their recorders leave a jump in time for a pause, and lost bytes show in other ways.
 PAUSABLE = ("mov", "matroska", "flv", "asf")
 # How far ahead FFmpeg reads while it opens a file.
@@ -90,10 +98,27 @@ class DamageCheck:
 
         if self.layout.movies > 1:
             yield Loss(clock.end, clock.end, "undecodable", "a second movie is joined to the file")
-        late = self.format in (*BROADCAST, "flv", "ogg")
+        late = self.format in LATE_TRACKS
         if late and len(listed_video_codecs(self.container)) > len(self.tracks):
             detail = "another video track begins partway through the file"
             yield Loss(clock.end, clock.end, "undecodable", detail)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether a file with no video is truncated."""
+        if self.errors or not self.layout.whole:
+            return True
+        clocks = [sound.clock for sound in self.sounds if sound.clock.packets]
+        unread = claimed_seconds(self.container) - max((x.end for x in clocks), default=0)
+        if self.format == "mp3" and (frames := stated_mp3_frames(self.file, self.ranges)):
+            return sum(clock.packets for clock in clocks) < frames - 1
+        return (
+            (self.format in COUNTED and unread > 0.05)
+            or (self.format in TIMED and unread > 1)
+            or (self.ranges.last_is_short and self.format in ("amr", "flv"))
+            or size_of(self.file) < (stated_size(self.file, self.format) or 0)
+            or not ends_properly(self.file, self.format, self.ranges)
+        )
 
     @property
     def held_until(self) -> float:

@@ -187,7 +187,7 @@ class WholeFile:
         for owner, packet in source.packets():
             if isinstance(owner, Track):
                 yield owner, packet
-            else:
+            elif isinstance(owner, SoundTrack):
                 owner.clock.read(packet)
         for track in source.tracks if source.still else ():
             track.cover = True

@@ -20,6 +20,9 @@ TRAILER = 4096
 # This many zeros may pad a file with no end mark, even if a second of it takes fewer bytes.
 MAX_PADDING = 2**17
 DV_SEQUENCE = 12_000
+MAX_MP3_FRAME = 2881
+# A writer that can't seek back leaves a size at least this large.
+UNKNOWN_WAV_SIZE = 0x7FFF0000
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
@@ -64,6 +67,12 @@ class PacketRanges:
     def last(self) -> int:
         """Where the last packet starts."""
         return max(self._starts, default=0)
+
+    @property
+    def last_is_smaller(self) -> bool:
+        """Whether all packets but the last are of one size, as frames at a constant rate are."""
+        sizes = np.subtract(self._ends[-100:], self._starts[-100:])
+        return len(sizes) > 2 and bool(np.ptp(sizes[:-1]) <= 2 < sizes[:-1].min() - sizes[-1])
 
     def gaps(self, size: int) -> list[Range]:
         """The ranges between packets, and before and after them, that could hold a picture."""
@@ -119,6 +128,14 @@ def stated_size(file: BinaryIO, container: str) -> int | None:
     return None
 
 
+def stated_mp3_frames(file: BinaryIO, ranges: PacketRanges) -> int:
+    """The count in the frame that most encoders write before the sound, or 0."""
+    start = max(0, ranges.start - MAX_MP3_FRAME)
+    header = rb"(?s)(?:(?:Xing|Info)\0\0\0[\x01\x03\x07\x0b\x0f]|VBRI\0\x01.{8})(.{4})"
+    found = re.search(header, read_at(file, start, ranges.start - start))
+    return int.from_bytes(found[1]) if found else 0
+
+
 def is_complete(file: BinaryIO, container: str, ranges: PacketRanges) -> bool:
     """Whether it has the size that its header states, and packets up to the end."""
     size = size_of(file)
@@ -156,6 +173,24 @@ def ends_properly(file: BinaryIO, container: str, ranges: PacketRanges) -> bool:
             return size % DV_SEQUENCE == 0
         case "yuv4mpegpipe" | "ivf":
             return size - ranges.end < 16
+        case "wav":
+            found = re.search(rb"(?s)\ARF64.{24}(.{8})|data(.{4})", read_at(file, 0, TAIL))
+            stated = int.from_bytes(found[1] or found[2], "little") if found else 0
+            unknown = found and found[2] and stated >= UNKNOWN_WAV_SIZE
+            return not found or bool(unknown) or found.end() + stated <= size
+        case "caf":
+            found = re.search(rb"(?s)data(\0.{7})", read_at(file, 0, TAIL))
+            return not found or found.end() + int.from_bytes(found[1]) <= size
+        case "aac":
+            # Bits 30 to 42 of a frame's header are its size.
+            stated = int.from_bytes(read_at(file, ranges.last + 3, 3)) >> 5 & 0x1FFF
+            return ranges.last + stated <= size
+        case "mp3" | "ac3" | "eac3":
+            return not ranges.last_is_smaller
+        case "amr":
+            return ranges.end == size
+        case "w64":
+            return not size < int.from_bytes(read_at(file, 16, 8), "little") < 2**62
         case "gif":
             return reaches_trailer(file)
         case "apng":

@@ -83,6 +83,12 @@ _UNREAD = {
     "Flash (SWF)": rb"[FCZ]WS[\x01-\x1f]",
     "camera raw": rb"FUJIFILMCCD|IIR[OS]|MMOR|IIU\0|FOVb|....ftypcrx |II\x1a\0\0\0HEAP",
 }
+_CAPTIONS = {
+    "webvtt": rb"WEBVTT(\s|$)",
+    "ass": rb"(?i)(;.*\s+)*\[(Script Info|V4\+? Styles|Events)\]",
+    # A title may come before the first cue's number and times.
+    "srt": rb"([^\0-\x08\r\n]++[\r\n]\s*+){0,3}\d+:\d[\d:., ]*+-+> *\d+:\d",
+}
 # No signature is longer.
 MAX_SIGNATURE = 1024
 SIGNATURE = re.compile(b"|".join([*_IMAGES, *_VIDEOS, *_OPAQUE]), re.S)
@@ -97,6 +103,12 @@ def parse_image(file: BinaryIO) -> ImageLayout | None:
         return parse_jxl(file)
     parsed = (parse(file) for start, parse in _IMAGES.items() if re.match(start, head, re.S))
     return next(parsed, None)
+
+
+def caption_format(file: BinaryIO) -> str | None:
+    # Without its zeros and its byte order mark, UTF-16 starts as UTF-8 does.
+    head = read_at(file, 0, 4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+    return next((name for name, start in _CAPTIONS.items() if re.match(start, head)), None)
 
 
 def is_chance_match(file: BinaryIO) -> bool:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard_worker.media.packets.clock import Clock
-from reelguard_worker.media.packets.track import Loss, SoundTrack, Track
+from reelguard_worker.media.packets.track import CaptionTrack, Loss, SoundTrack, Track
 from reelguard_worker.media.sources.limits import MAX_FRAME_PIXELS, require_frames, require_pixels
 from reelguard_worker.media.sources.ranges import read_at, size_of
 from reelguard_worker.media.sources.regions import ImageLayout, Part, unreadable
@@ -47,7 +47,8 @@ _TUPLES = {"L": "GRAYSCALE", "RGB": "RGB", "RGBA": "RGB_ALPHA"}
 class ImageSource:
     """Hands its pictures on as uncompressed packets, so that they are read as any video is."""
 
-    cut_short = False
+    cut_short = captions_in_video = False
+    late_sounds = late_captions = 0
     held_until = 0.0
 
     def __init__(self, layout: ImageLayout, settings: Settings) -> None:
@@ -71,7 +72,7 @@ class ImageSource:
         self.pixels = sum(map(math.prod, sizes))
         self._faults: list[Loss] = []
         self.still = self._count == 1
-        self.progress, self.sounds = 0.0, list[SoundTrack]()
+        self.progress, self.sounds, self.captions = 0.0, list[SoundTrack](), list[CaptionTrack]()
         context = av.CodecContext.create("pam", "r")
         clock = Clock(0.001, PAGE / 1000, 0, may_jump=False)
         self.tracks = [Track(0, _CODECS.get(self.name, self.name), context, clock)]

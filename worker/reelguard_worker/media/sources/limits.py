@@ -13,6 +13,8 @@ from reelguard_worker.media.sources.regions import ImageLayout
 MAX_PAGES = 10_000
 # A file with more embedded files than this is sent to review.
 MAX_EMBEDDED = 32
+# Further ones are reported as unreadable. A film that is dubbed for the world has about 30.
+MAX_SOUND_TRACKS = 64
 MAX_CANVAS_PIXELS = 4096 * 4096
 # A few bytes can cost an image's whole canvas, so its CPU time is estimated before it is decoded.
 # It may take the first number of seconds, or the second for each megabyte if that is more.

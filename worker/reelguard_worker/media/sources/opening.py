@@ -28,6 +28,8 @@ VIDEO_FORMATS = (
 SOUND_FORMATS = "mp3,aac,wav,w64,flac,aiff,caf,amr,ac3,eac3"
 # Formats with no index or end mark, which recorders cut and join anywhere.
 BROADCAST = ("mpegts", "mpeg")
+# Formats in which a track can begin partway through the file.
+LATE_TRACKS = (*BROADCAST, "flv", "ogg")
 
 _KINDS = (
     (rb"%PDF", "not_a_video", "The file is a PDF document, not a video."),
@@ -87,6 +89,10 @@ def claimed_seconds(container: InputContainer) -> float:
 
 
 def listed_video_codecs(container: InputContainer) -> list[str]:
+    return listed_tracks(container, r"Video: (?:none \()?([^\s,]+)")
+
+
+def listed_tracks(container: InputContainer, pattern: str) -> list[str]:
     """Read FFmpeg's own listing, which includes tracks and codecs that PyAV can't wrap."""
     level = av.logging.get_level()
     av.logging.set_level(av.logging.INFO)
@@ -94,7 +100,7 @@ def listed_video_codecs(container: InputContainer) -> list[str]:
         listing = container.dumps_format()  # type: ignore[attr-defined]
     finally:
         av.logging.set_level(level)
-    return re.findall(r"^  Stream #0:\d+\S*: Video: (?:none \()?([^\s,]+)", listing, re.M)
+    return re.findall(rf"^  Stream #0:\d+\S*: {pattern}", listing, re.M)
 
 
 def _explain(file: BinaryIO) -> UnreadableError:

@@ -1,0 +1,110 @@
+"""Captions are read as a viewer would read them, from a video's tracks or from a file."""
+
+import pytest
+
+from reelguard.errors import UnreadableError
+from reelguard_worker.media.sources.caption_files import MAX_BYTES
+from tests.footage import film, written
+from tests.reading import FRAMES
+from tests.worker.media.words import read_words, subtitle
+
+SRT = "1\n00:00:01,000 --> 00:00:02,500\nUn café\n42\n\n2\n00:00:02,000 --> 00:00:04,000\nplum\n"
+WEBVTT = (
+    "WEBVTT\nKind: captions\n\nNOTE by hand\n\nfirst\n00:01.000 --> 00:02.500 line:0\nUn café\n42"
+    "\n\nNOTE\nagain\n\nsecond\n00:02.000 --> 00:04.000\npl<00:03.000><c>u<00:03.500>m</c>\n"
+)
+ASS = (
+    "[Script Info]\n\n[Events]\n"
+    "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+    "Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,Un café\\N42\n"
+    "Comment: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,by hand\n"
+    "Dialogue: 0,0:00:02.00,0:00:04.00,Default,,0,0,0,,plum\n"
+)
+CUES = [(1, 2.5, "Un café\n42"), (2, 4, "plum")]
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("captions") / "v.mp4", seconds=4, rate=10)
+
+
+def cues_in(folder, data):
+    return [(x.start, x.end, x.text) for x in read_words(written(folder, data)).cues]
+
+
+def refusal(folder, data, *needs):
+    with pytest.raises(UnreadableError) as caught:
+        read_words(written(folder, data), *needs)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("codec", "data", "text"),
+    [
+        ("subrip", b"p<b></b>l<x>u</x>m &amp; {\\an8}pear", "plum & pear"),
+        ("subrip", b"<a plum> {a pear} 1 < 2<br>fig", "<a plum> {a pear} 1 < 2\nfig"),
+        ("webvtt", b"<v Ann>pl<c.red>&#117;</c>m", "plum"),
+        ("ass", rb"0,0,,,0,0,0,,p{\i1}l{note}um,\Npear{\p1}m 0 0 l 9 9{\p0}s", "plum,\npears"),
+    ],
+)
+def test_markup_is_resolved_and_no_word_is_lost(tmp_path, video, codec, data, text):
+    tracks = ("subrip", [(0, 1, b"first")]), (codec, [(1, 2, data)])
+    found = read_words(subtitle(tmp_path / "v.mkv", video, *tracks))
+    cues = [(x.source, x.track, x.start, x.end, x.text) for x in found.cues]
+    assert cues == [("captions", 0, 0, 1, "first"), ("captions", 1, 1, 3, text)]
+    assert found.coverage.unreadable == ()
+
+
+@pytest.mark.parametrize(("codec", "why"), [("dvd_subtitle", "pictures"), ("subrip", "decoded")])
+def test_track_that_cant_be_read_counts_only_if_captions_are_needed(tmp_path, video, codec, why):
+    path = subtitle(tmp_path / "v.mkv", video, (codec, [(1, 1, b"\x80\0\0\xff")]))
+    (part,) = read_words(path).coverage.unreadable
+    assert (part.source, part.track, part.start, why in part.detail) == ("captions", 0, 1, True)
+    usual = read_words(path, FRAMES)
+    assert (usual.coverage.unreadable, usual.cues, usual.media.has_captions) == ((), [], True)
+    assert read_words(video, FRAMES).media.has_captions is False
+
+
+@pytest.mark.parametrize(("name", "text"), [("srt", SRT), ("webvtt", WEBVTT), ("ass", ASS)])
+def test_caption_file_is_an_upload_however_it_was_saved(tmp_path, name, text):
+    found = read_words(written(tmp_path, text.encode()))
+    assert (found.media.container, found.media.width, found.media.has_captions) == (name, 0, True)
+    assert found.media.duration == found.coverage.examined == 4
+    typed = text, "\n\n" + text.rstrip(), text.replace("\n", "\r\n"), text.replace("\n", "\r")
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert [cues_in(tmp_path, each.encode(encoding)) for each in typed] == [CUES] * 4
+    error = refusal(tmp_path, text.encode("cp1252"))
+    assert "Save the file as UTF-8" in error.message
+    assert refusal(tmp_path, text.encode("cp1252"), FRAMES).code == "no_video"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "00:00:02.000 --> 00:00:04.000\nplum\n\n00:00:01.000-->00:00:02.500\nUn café\n42",
+        SRT.replace("\n", "\n\n").replace("\n\n00", "\n00"),
+        SRT.replace("\n\n", "\n"),
+        WEBVTT.replace("01.000", "01,000"),
+    ],
+)
+def test_cues_may_be_typed_loosely(tmp_path, text):
+    assert cues_in(tmp_path, text.encode()) == CUES
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (SRT.replace("04,000\n", "04,000 "), 7),
+        (SRT.replace("01,000 -->", "01,000 ->"), 2),
+        (ASS.replace("0:00:04.00", "plum"), 7),
+        (ASS.replace(",0,0,0,,plum", "plum"), 7),
+    ],
+)
+def test_line_that_cant_be_read_is_named_and_never_quoted(tmp_path, text, line):
+    message = refusal(tmp_path, text.encode()).message
+    assert f"Line {line} " in message
+    assert "plum" not in message
+
+
+def test_caption_file_over_the_limit_is_refused(tmp_path):
+    assert refusal(tmp_path, SRT.encode().ljust(MAX_BYTES + 1)).code == "too_much_text"

@@ -1,0 +1,113 @@
+"""Decodes a subtitle track to the text that a viewer would read, in playback time."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import av
+from av.subtitles.subtitle import AssSubtitle
+
+from reelguard.evidence import Passage, Unreadable
+from reelguard_worker.media.packets.track import CaptionTrack
+
+# Each packet is a cue's text. FFmpeg's decoders would drop some of it that other players show.
+_TAGGED = ("subrip", "webvtt")
+_KNOWN_TAGS = {"b", "i", "u", "s", "c", "v", "br", "font", "lang", "ruby", "rt", "span"}
+_TAG = re.compile(r"< ?(/?) ?([a-zA-Z]++|\d[\d:.]*+(?=>))[^<>]*+>")
+_OVERRIDE = re.compile(r"((?<!\\)\{[^}]*\}?)")
+_ESCAPES = {r"\N": "\n", r"\n": "\n", r"\h": " ", r"\{": "{", r"\}": "}"}
+
+
+class CaptionDecoder:
+    def __init__(self, track: CaptionTrack) -> None:
+        self._track = track
+        self._failed: tuple[float, float] | None = None
+        self._time = 0.0
+
+    @property
+    def unreadable(self) -> list[Unreadable]:
+        """One span, from the first cue that could not be read to the last."""
+        if self._failed is None:
+            return []
+        track, places = self._track, self._track.edits.place(*self._failed)
+        drawn = track.context is not None and track.context.codec.bitmap_sub
+        detail = "its captions are pictures" if drawn else "its captions can't be decoded"
+        return [
+            Unreadable(
+                **place._asdict(),
+                reason="undecodable",
+                detail=detail,
+                source="captions",
+                track=track.number,
+            )
+            for place in places
+        ]
+
+    def decode(self, packet: "av.Packet[Any]") -> Iterator[Passage]:
+        start = self._time if packet.pts is None else packet.pts * self._track.time_base
+        self._time, end = start, start + max(0, packet.duration or 0) * self._track.time_base
+        try:
+            cues = list(self._cues(packet, start, end))
+        except (av.FFmpegError, ValueError):
+            first, last = self._failed or (start, end)
+            self._failed, cues = (min(first, start), max(last, end)), []
+        return (passage for cue in cues for passage in self._placed(*cue))
+
+    def finish(self) -> Iterator[Passage]:
+        """CEA-608 gives a caption only when the next one replaces it."""
+        context = self._track.context
+        if context and self._track.codec == "eia_608":
+            for part in context.decode(None):
+                yield from self._placed(self._track.end, self._time, _dialogue(part))
+
+    def _cues(
+        self, packet: "av.Packet[Any]", start: float, end: float
+    ) -> Iterator[tuple[float, float, str]]:
+        codec, context = self._track.codec, self._track.context
+        if codec in _TAGGED:
+            yield start, end, _without_tags(bytes(packet).decode())
+        elif codec == "ass":
+            yield start, end, _without_overrides(bytes(packet).decode().split(",", 8)[-1], True)
+        elif context is None or not context.codec.text_sub:
+            raise ValueError
+        elif cue := context.decode2(packet):
+            if codec == "eia_608":
+                start, end = max(0, start - cue.end_display_time / 1000), start
+            yield start, end, "\n".join(map(_dialogue, cue))
+
+    def _placed(self, start: float, end: float, text: str) -> Iterator[Passage]:
+        track = self._track
+        track.end = max(track.end, end)
+        text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+        for place in track.edits.place(start, max(start, end)) if text else ():
+            yield Passage(**place._asdict(), text=text, source="captions", track=track.number)
+
+
+def _dialogue(part: object) -> str:
+    """FFmpeg decodes every text format to an ASS event, whose ninth field is the text."""
+    event = part.ass.decode(errors="replace") if isinstance(part, AssSubtitle) else ""
+    return _without_tags(event.split(",", 8)[-1])
+
+
+def _without_tags(text: str) -> str:
+    """Words in angle brackets are kept unless they are a tag, since some players show them."""
+    hidden = _KNOWN_TAGS | {name.lower() for closing, name in _TAG.findall(text) if closing}
+
+    def shown(tag: re.Match[str]) -> str:
+        name = tag[2].lower()
+        return "\n" if name == "br" else "" if name in hidden or name[0].isdigit() else tag[0]
+
+    return html.unescape(_without_overrides(_TAG.sub(shown, text), False))
+
+
+def _without_overrides(text: str, is_ass: bool) -> str:
+    """Only ASS hides all that is in braces. Elsewhere, players hide just its commands."""
+    shown, drawing = [], False
+    for number, part in enumerate(_OVERRIDE.split(text)):
+        if number % 2 and part.endswith("}") and (is_ass or part[1] in "\\}"):
+            for scale in re.findall(r"\\p(\d+)", part) if is_ass else ():
+                drawing = bool(scale.strip("0"))
+        elif not drawing:
+            shown.append(re.sub(r"\\[Nnh{}]", lambda found: _ESCAPES[found[0]], part))
+    return "".join(shown)
