@@ -3,7 +3,7 @@
 import json
 import mimetypes
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from rich.text import Text
 from reelguard.errors import InvalidError, ReelguardError
 from reelguard.files.folders import walk
 from reelguard.judging import judge
+from reelguard.models.schemas import catalogue_of_folders
 from reelguard.policy import Policy
 from reelguard.report import Report, worst_first
 from reelguard.settings import Settings
@@ -32,11 +33,16 @@ def scan(paths: Sequence[Path], policy: Policy, settings: Settings, as_json: boo
     files = list(find_files(paths))
     out, err = Console(soft_wrap=True), Terminal()
     examined = examine_files([path for path, _ in files], policy, settings, err)
+    sources = {spec.source for spec in catalogue_of_folders(settings).for_policy(policy)}
     counts: Counter[str] = Counter()
     with closing(examined):
         for (path, named), found in zip(files, examined, strict=True):
             result = found if isinstance(found, ReelguardError) else judge(found, policy)
-            if not named and isinstance(result, ReelguardError) and is_unrelated_file(path, result):
+            if (
+                not named
+                and isinstance(result, ReelguardError)
+                and is_unrelated_file(path, result, sources)
+            ):
                 counts["skipped"] += 1
                 err.say(f"{'skipped':<11}{path}  {result.message}")
                 continue
@@ -107,9 +113,11 @@ def find_files(paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
             yield path, True
 
 
-def is_unrelated_file(path: Path, error: ReelguardError) -> bool:
-    """Whether a file found in a folder neither is a video nor claims to be one."""
+def is_unrelated_file(path: Path, error: ReelguardError, sources: Collection[str | None]) -> bool:
+    """Whether a file found in a folder neither is nor claims to be one that the policy checks."""
     claim = mimetypes.guess_type(path.name)[0] or ""
     claimed = claim.startswith(("video/", "image/")) and not claim.endswith("+xml")
+    claimed |= "speech" in sources and claim.startswith("audio/") and error.code != "playlist"
+    claimed |= "captions" in sources and path.suffix.lower() in (".srt", ".vtt", ".ass", ".ssa")
     # macOS leaves a ._ file of attributes beside each file on a foreign disk.
     return error.code in _NOT_VIDEOS and (not claimed or path.name.startswith("._"))
