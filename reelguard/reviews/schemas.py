@@ -19,7 +19,8 @@ class Exhibit(Value):
     segments: tuple[Segment, ...]
     """What was found here. Empty if the exhibit is only an overview of the video."""
     view: str = "usual"
-    """`usual`, `close-up`, or another picture in the same frames, such as `second field`."""
+    """`usual`, `close-up`, another picture in the same frames, such as `second field`, or
+    `sound only`, whose picture is plain."""
 
 
 class ExhibitList(Value):

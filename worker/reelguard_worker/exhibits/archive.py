@@ -5,7 +5,10 @@ from io import BytesIO
 from itertools import product
 from zipfile import ZipFile
 
+import numpy as np
+
 from reelguard.chunks import SampledFrame, Sound, SoundChunk, VideoChunk
+from reelguard.evidence import Media
 from reelguard.report import Report, Segment
 from reelguard.reviews.exhibits import INDEX, member_name
 from reelguard.reviews.schemas import Exhibit, ExhibitList
@@ -14,12 +17,13 @@ from reelguard_worker.detectors.frames.boxes import square_around
 from reelguard_worker.detectors.frames.pictures import MAX_ASPECT
 from reelguard_worker.exhibits.choosing import choose_excerpts
 from reelguard_worker.exhibits.encoding import CLIP_RATE, as_clip, as_jpeg, blurred
+from reelguard_worker.media.audio import SharedSoundChunk
 from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.media.sampling.needs import Excerpt, Needs
 from reelguard_worker.media.video import Video
 
 CLIP_SIZE, FRAME_SIZE = 640, 1280
-USUAL = "usual"
+USUAL, SOUND_ONLY = "usual", "sound only"
 
 
 @dataclass
@@ -30,6 +34,7 @@ class _Take:
     segments: list[Segment]
     jpegs: dict[float, dict[str, bytes]] = field(default_factory=dict)
     frames: dict[str, Pixels] = field(default_factory=dict)
+    sounds: dict[int, Sound] = field(default_factory=dict)
     end: float = 0
 
     def add(self, track: int, look: SampledFrame) -> None:
@@ -43,6 +48,23 @@ class _Take:
             elif not self.frames:
                 self.frames = {name: each.views[CLIP_SIZE] for name, each in pictures.items()}
 
+    def hear(self, chunk: SoundChunk) -> None:
+        """A quote is played as the speech detector heard it, with no channel lost."""
+        excerpt, spoken = self.excerpt, self.excerpt.sound is not None
+        if not excerpt.hidden and (chunk.track == excerpt.sound if spoken else chunk.main):
+            mix = chunk.all_channels if spoken and isinstance(chunk, SharedSoundChunk) else chunk
+            seconds = range(int(excerpt.start), int(excerpt.end) + 1)
+            self.sounds |= {sound.second: sound for sound in mix.sounds if sound.second in seconds}
+
+    def finish(self, media: Media) -> None:
+        """Sound that matters on its own is played to its end, over a plain picture if need be."""
+        if self.sounds and (self.excerpt.sound is not None or not media.width):
+            self.end = min(self.excerpt.end, media.duration)
+            if not self.frames:
+                plain = np.full((CLIP_SIZE * 9 // 16, CLIP_SIZE, 3), 48, np.uint8)
+                self.frames = {SOUND_ONLY: plain}
+                self.jpegs = {self.excerpt.start: {USUAL: as_jpeg(plain)}}
+
     def _add_close_up(self, look: SampledFrame) -> None:
         """A long screenshot, shown whole, is too narrow to make anything out in."""
         pixels = look.views[CLIP_SIZE]
@@ -55,7 +77,10 @@ class _Take:
 def make_archive(video: Video, report: Report) -> bytes:
     chosen = choose_excerpts(report, next((t.number for t in video.source.main.tracks), 0))
     takes = [_Take(*pair) for pair in sorted(chosen.items(), key=lambda pair: pair[0].peak)]
-    sounds = _film(video, takes)
+    if video.source.all_tracks:
+        _film(video, takes)
+    for take in takes:
+        take.finish(report.media)
     file, exhibits = BytesIO(), list[Exhibit]()
     with ZipFile(file, "w") as archive:
         for take, view, frame in ((t, *each) for t in takes for each in t.frames.items()):
@@ -63,7 +88,7 @@ def make_archive(video: Video, report: Report) -> bytes:
             number, (height, width), excerpt = len(exhibits), frame.shape[:2], take.excerpt
             start, end = excerpt.start, max(excerpt.start, take.end)
             jpegs = {time: each.get(view, each[USUAL]) for time, each in take.jpegs.items()}
-            clip = as_clip(jpegs, start, end, {} if excerpt.hidden else sounds)
+            clip = as_clip(jpegs, start, end, take.sounds)
             archive.writestr(member_name(number, "clip"), clip)
             archive.writestr(member_name(number, "frame"), as_jpeg(frame))
             archive.writestr(member_name(number, "blurred"), blurred(frame))
@@ -75,14 +100,19 @@ def make_archive(video: Video, report: Report) -> bytes:
     return file.getvalue()
 
 
-def _film(video: Video, takes: list[_Take]) -> dict[int, Sound]:
-    excerpts, sounds = tuple(take.excerpt for take in takes), dict[int, Sound]()
-    heard = {n for excerpt in excerpts for n in range(int(excerpt.start), int(excerpt.end) + 1)}
-    needs = Needs(frozenset([CLIP_SIZE]), sound=True, min_interval=1 / CLIP_RATE, excerpts=excerpts)
+def _film(video: Video, takes: list[_Take]) -> None:
+    excerpts = tuple(take.excerpt for take in takes)
+    needs = Needs(
+        frozenset([CLIP_SIZE]),
+        sound=True,
+        all_sound=any(excerpt.sound is not None for excerpt in excerpts),
+        min_interval=1 / CLIP_RATE,
+        excerpts=excerpts,
+    )
     for chunk in video.chunks(needs):
         if isinstance(chunk, SoundChunk):
-            sounds |= {sound.second: sound for sound in chunk.sounds if sound.second in heard}
+            for take in takes:
+                take.hear(chunk)
         elif isinstance(chunk, VideoChunk):
-            for look, take in product(chunk.frames, takes):
-                take.add(chunk.track, look)
-    return sounds
+            for frame, take in product(chunk.frames, takes):
+                take.add(chunk.track, frame)
