@@ -1,12 +1,16 @@
 """Captions are read as a viewer would read them, from a video's tracks or from a file."""
 
+from fractions import Fraction
+
+import av
 import pytest
 
 from reelguard.errors import UnreadableError
-from reelguard_worker.media.sources.caption_files import MAX_BYTES
+from reelguard_worker.media.sampling.needs import Needs
+from reelguard_worker.media.sources.caption_files import MAX_BYTES, MAX_LINES
 from tests.footage import film, written
 from tests.reading import FRAMES
-from tests.worker.media.words import read_words, subtitle
+from tests.worker.media.words import WORDS, read_words, subtitle
 
 SRT = "1\n00:00:01,000 --> 00:00:02,500\nUn café\n42\n\n2\n00:00:02,000 --> 00:00:04,000\nplum\n"
 WEBVTT = (
@@ -65,6 +69,42 @@ def test_track_that_cant_be_read_counts_only_if_captions_are_needed(tmp_path, vi
     assert read_words(video, FRAMES).media.has_captions is False
 
 
+def test_mp4s_own_text_track_is_read(tmp_path, video):
+    with av.open(str(video)) as old, av.open(str(path := tmp_path / "v.mp4"), "w") as new:
+        picture = new.add_stream_from_template(old.streams[0], opaque=True)
+        text = new.add_stream("mov_text")
+        text.codec_context.subtitle_header = b"[Script Info]\n"
+        text.codec_context.time_base = Fraction(1, 1000)
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.stream = picture
+            new.mux(packet)
+        cue = av.Packet(b"\0\x09plum\npear")
+        cue.stream, cue.time_base = text, Fraction(1, 1000)
+        cue.pts, cue.dts, cue.duration = 0, 0, 2000
+        new.mux(cue)
+    assert [(x.start, x.end, x.text) for x in read_words(path).cues] == [(0, 2, "plum\npear")]
+
+
+@pytest.mark.parametrize("needs", [WORDS, Needs.of_all([WORDS, FRAMES])])
+def test_closed_captions_inside_h264_are_read_in_the_order_shown(tmp_path, video, needs):
+    # One pair of bytes in each frame: load "plum", show it, erase it, load "pear" and show it.
+    pairs = "9420 9470 70ec 756d 942f" + " 8080" * 10 + " 942c 9420 94ae 9470 70e5 61f2 942f"
+    with av.open(str(video)) as old, av.open(str(path := tmp_path / "v.mp4"), "w") as new:
+        stream = new.add_stream_from_template(old.streams[0], opaque=True)
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            pair = (pairs.split() + ["8080"] * 40)[round(packet.pts * packet.time_base * 10)]
+            unit = b"\6\4\x0e\xb5\0\x31GA94\3\x41\xff\xfc" + bytes.fromhex(pair) + b"\xff\x80"
+            copy = av.Packet(len(unit).to_bytes(4) + unit + bytes(packet))
+            for name in ("pts", "dts", "duration", "time_base", "is_keyframe"):
+                setattr(copy, name, getattr(packet, name))
+            copy.stream = stream
+            new.mux(copy)
+    found = read_words(path, needs)
+    cues = [(round(x.start, 1), round(x.end, 1), x.text) for x in found.cues]
+    assert cues == [(0.4, 1.5, "plum"), (2.1, 4, "pear")]
+    assert (found.coverage.unreadable, read_words(path, FRAMES).media.has_captions) == ((), True)
+
+
 @pytest.mark.parametrize(("name", "text"), [("srt", SRT), ("webvtt", WEBVTT), ("ass", ASS)])
 def test_caption_file_is_an_upload_however_it_was_saved(tmp_path, name, text):
     found = read_words(written(tmp_path, text.encode()))
@@ -108,3 +148,10 @@ def test_line_that_cant_be_read_is_named_and_never_quoted(tmp_path, text, line):
 
 def test_caption_file_over_the_limit_is_refused(tmp_path):
     assert refusal(tmp_path, SRT.encode().ljust(MAX_BYTES + 1)).code == "too_much_text"
+    assert refusal(tmp_path, SRT.encode() + b"\n" * MAX_LINES).code == "too_much_text"
+
+
+def test_video_whose_pixels_spell_a_cue_is_still_a_video(tmp_path):
+    pixels = b"00:01.000 --> 00:02.000\nplum".ljust(32 * 32 * 3 // 2)
+    path = written(tmp_path, b"YUV4MPEG2 W32 H32 F1:1\nFRAME\n", pixels)
+    assert read_words(path).media.container == "yuv4mpegpipe"

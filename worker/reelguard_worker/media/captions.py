@@ -3,19 +3,24 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import Any
+from heapq import heappop, heappush
+from typing import Any, cast
 
 import av
+from av.subtitles.codeccontext import SubtitleCodecContext
 from av.subtitles.subtitle import AssSubtitle
 
 from reelguard.evidence import Passage, Unreadable
-from reelguard_worker.media.packets.track import CaptionTrack
+from reelguard_worker.media.packets.bitstream import closed_captions
+from reelguard_worker.media.packets.parser import MAX_REORDERING
+from reelguard_worker.media.packets.track import CaptionTrack, Track
 
 # Each packet is a cue's text. FFmpeg's decoders would drop some of it that other players show.
 _TAGGED = ("subrip", "webvtt")
 _KNOWN_TAGS = {"b", "i", "u", "s", "c", "v", "br", "font", "lang", "ruby", "rt", "span"}
 _TAG = re.compile(r"< ?(/?) ?([a-zA-Z]++|\d[\d:.]*+(?=>))[^<>]*+>")
 _OVERRIDE = re.compile(r"((?<!\\)\{[^}]*\}?)")
+_ERASE = b"\xfc\x94\x2c"
 _ESCAPES = {r"\N": "\n", r"\n": "\n", r"\h": " ", r"\{": "{", r"\}": "}"}
 
 
@@ -46,7 +51,7 @@ class CaptionDecoder:
 
     def decode(self, packet: "av.Packet[Any]") -> Iterator[Passage]:
         start = self._time if packet.pts is None else packet.pts * self._track.time_base
-        self._time, end = start, start + max(0, packet.duration or 0) * self._track.time_base
+        self._time = end = start + max(0, packet.duration or 0) * self._track.time_base
         try:
             cues = list(self._cues(packet, start, end))
         except (av.FFmpegError, ValueError):
@@ -55,11 +60,10 @@ class CaptionDecoder:
         return (passage for cue in cues for passage in self._placed(*cue))
 
     def finish(self) -> Iterator[Passage]:
-        """CEA-608 gives a caption only when the next one replaces it."""
-        context = self._track.context
-        if context and self._track.codec == "eia_608":
-            for part in context.decode(None):
-                yield from self._placed(self._track.end, self._time, _dialogue(part))
+        """CEA-608 gives a caption only once it leaves the screen, so the last one is erased."""
+        if self._track.codec != "eia_608":
+            return iter(())
+        return self.decode(_packet(_ERASE, round(self._time / self._track.time_base)))
 
     def _cues(
         self, packet: "av.Packet[Any]", start: float, end: float
@@ -73,7 +77,7 @@ class CaptionDecoder:
             raise ValueError
         elif cue := context.decode2(packet):
             if codec == "eia_608":
-                start, end = max(0, start - cue.end_display_time / 1000), start
+                start, end = min(start, max(0, cue.pts / av.time_base)), start
             yield start, end, "\n".join(map(_dialogue, cue))
 
     def _placed(self, start: float, end: float, text: str) -> Iterator[Passage]:
@@ -82,6 +86,40 @@ class CaptionDecoder:
         text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
         for place in track.edits.place(start, max(start, end)) if text else ():
             yield Passage(**place._asdict(), text=text, source="captions", track=track.number)
+
+
+class ClosedCaptionDecoder(CaptionDecoder):
+    """Decodes the CEA-608 captions that a video track carries in its own packets."""
+
+    def __init__(self, number: int, video: Track) -> None:
+        context = av.CodecContext.create("cc_dec", "r")
+        context.options = {"pkt_timebase": "1/1000"}
+        decoder = cast(SubtitleCodecContext, context)
+        super().__init__(CaptionTrack(number, "eia_608", decoder, 0.001, video.edits))
+        self._clock, self._waiting = video.clock, list[tuple[float, bytes]]()
+
+    def add(self, packet: "av.Packet[Any]") -> Iterator[Passage]:
+        """Takes the packet that the video's clock has just read."""
+        if data := closed_captions(memoryview(packet)):
+            # The characters are in the order in which the frames are shown.
+            heappush(self._waiting, (self._clock.current, data))
+        return self._release(MAX_REORDERING)
+
+    def finish(self) -> Iterator[Passage]:
+        yield from self._release(0)
+        self._time = self._clock.end
+        yield from super().finish()
+
+    def _release(self, keep: int) -> Iterator[Passage]:
+        while len(self._waiting) > keep:
+            time, data = heappop(self._waiting)
+            yield from self.decode(_packet(data, round(time * 1000)))
+
+
+def _packet(data: bytes, pts: int) -> "av.Packet[Any]":
+    packet: av.Packet[Any] = av.Packet(data)
+    packet.pts = pts
+    return packet
 
 
 def _dialogue(part: object) -> str:

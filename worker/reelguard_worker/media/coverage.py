@@ -63,9 +63,8 @@ class CoverageTracker:
             why = "a sound track begins partway through the file"
             self._in_sound.append(_unread("speech", len(source.sounds), why))
         self._in_captions = [part for decoder in captions for part in decoder.unreadable]
-        if needs.captions and (source.captions_in_video or source.late_captions):
-            kind = "closed captions inside its video" if source.captions_in_video else "captions"
-            why = f"it has {kind} that are not read"
+        if needs.captions and source.late_captions:
+            why = "it has a caption track that can't be read"
             self._in_captions.append(_unread("captions", len(source.captions), why))
         if not self.main_track and source.cut_short:
             end = self.media.duration

@@ -1,14 +1,15 @@
 """Sorts a source's packets by track: video into GOPs, sound into seconds, captions into cues."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import av
 
 from reelguard.chunks import SoundChunk, TextChunk
+from reelguard.evidence import Passage
 from reelguard.settings import Settings
 from reelguard_worker.media.audio import AudioDecoder
-from reelguard_worker.media.captions import CaptionDecoder
+from reelguard_worker.media.captions import CaptionDecoder, ClosedCaptionDecoder
 from reelguard_worker.media.decoding.reader import TrackReader
 from reelguard_worker.media.packets.gops import GopGrouper, GopSplitter
 from reelguard_worker.media.packets.parser import PacketParser
@@ -60,7 +61,10 @@ class Demuxer:
             track: AudioDecoder(track, n == 0, needs.sound and n == 0, needs.all_sound)
             for n, track in enumerate(sounds)
         }
-        self.captions = {t: CaptionDecoder(t) for t in source.main.captions if needs.captions}
+        subtitles = source.main.captions if needs.captions else []
+        self.captions: dict[CaptionTrack | Track, CaptionDecoder] = {
+            track: CaptionDecoder(track) for track in subtitles
+        }
 
     def __iter__(self) -> Iterator[tuple[TrackReader, list[Gop]] | SoundChunk | TextChunk]:
         builders: dict[Track, _GopBuilder] = {}
@@ -78,10 +82,12 @@ class Demuxer:
                 yield from ((builder.reader, gops) for gops in builder.add(packet))
             else:
                 track.clock.read(packet)
+            if self._needs.captions and (cues := self._closed_captions(track, packet)):
+                yield TextChunk(cues)
             if count % 32 == 0:
                 self._keep_alive()
                 self._require_duration(track)
-        for track in (*self._source.all_tracks, *self.captions):
+        for track in (*self._source.all_tracks, *self._source.main.captions):
             self._require_duration(track)
         for builder in (builders[track] for track in builders if self._is_decoded(track)):
             yield from ((builder.reader, gops) for gops in builder.finish())
@@ -89,6 +95,15 @@ class Demuxer:
             yield from decoder.finish()
         if cues := [cue for each in self.captions.values() for cue in each.finish()]:
             yield TextChunk(cues)
+
+    def _closed_captions(self, track: object, packet: "av.Packet[Any]") -> list[Passage]:
+        """A video track's own captions are numbered after the subtitle tracks."""
+        source = self._source.main
+        if not (source.captions_in_video and isinstance(track, Track) and track in source.tracks):
+            return []
+        if track not in self.captions:
+            self.captions[track] = ClosedCaptionDecoder(len(source.captions) + track.number, track)
+        return list(cast(ClosedCaptionDecoder, self.captions[track]).add(packet))
 
     def _is_decoded(self, track: Track) -> bool:
         """With no need of pictures, a track is decoded only until its size is known."""

@@ -11,6 +11,7 @@ import av
 import cv2
 
 from reelguard.chunks import Chunk
+from reelguard.errors import UnreadableError
 from reelguard.settings import Settings
 from reelguard_worker.media.coverage import CoverageTracker
 from reelguard_worker.media.decoding.reader import DecodedChunk
@@ -96,8 +97,12 @@ class Video:
 
 
 def _open_upload(file: BinaryIO, settings: Settings) -> Source:
-    if not (name := caption_format(file)):
+    """A video's bytes can pass for captions, so only what is no video is taken for them."""
+    try:
         return open_source(file, settings)
+    except UnreadableError as error:
+        if error.code not in ("not_a_video", "playlist") or not (name := caption_format(file)):
+            raise
     # Imported late, so that reading a video doesn't wait for its library.
     from reelguard_worker.media.sources.caption_files import CaptionFile
 

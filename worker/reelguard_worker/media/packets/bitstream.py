@@ -116,13 +116,14 @@ class Bitstream:
             yield start, end
 
 
-def has_closed_captions(packet: memoryview) -> bool:
-    """Whether it carries CEA-608 characters, and not just the padding that broadcasts all have."""
-    if not (found := _CAPTION_DATA.search(packet, 0, 2048)):
-        return False
-    data = found[2][: 3 * (found[1][0] & 0x1F)]
-    pairs = zip(data[::3], data[1::3], strict=False)
-    return any(flags & 7 == 4 and first & 0x7F >= 0x20 for flags, first in pairs)
+def closed_captions(packet: memoryview) -> bytes:
+    """The CEA-608 data of a video packet's first field, without its padding."""
+    kept = b""
+    for found in _CAPTION_DATA.finditer(packet):
+        data = found[2][: 3 * (found[1][0] & 0x1F)]
+        triples = (data[at : at + 3] for at in range(0, len(data) - 2, 3))
+        kept += b"".join(each for each in triples if each[0] & 7 == 4 and each[1] & 0x7F)
+    return kept
 
 
 def _configured_units(codec: str, record: bytes) -> Iterator[bytes]:

@@ -19,6 +19,8 @@ class Clock:
         self._last_decoded = -math.inf
         self.last_start = -math.inf
         """When the frame that is shown last begins."""
+        self.current = origin
+        """When the packet that was read last begins."""
         self.start = math.inf
         self.end = origin
         self.packets = 0
@@ -53,7 +55,7 @@ class Clock:
             self._fill(start, end)
         self.packets += 1
         self.start, self.end = min(self.start, start), max(self.end, end)
-        self.last_start = max(self.last_start, start)
+        self.last_start, self.current = max(self.last_start, start), start
         return start, end
 
     def _jumped(self, start: float, decoded: float, keyframe: bool) -> bool:

@@ -1,4 +1,4 @@
-"""A WebVTT, SRT or ASS file as a source with one caption track. FFmpeg never opens it."""
+"""A WebVTT, SRT or ASS file as a source with one caption track."""
 
 import json
 import re
@@ -19,8 +19,8 @@ from reelguard_worker.media.sources.ranges import read_at, size_of
 from reelguard_worker.media.sources.regions import Part
 from reelguard_worker.media.sources.source import Packets
 
-# Twelve hours of captions take about 2 MB.
-MAX_BYTES = 16 * 2**20
+# Twelve hours of captions take about 2 MB and 70,000 lines.
+MAX_BYTES, MAX_LINES = 16 * 2**20, 500_000
 _TIME = r"(\d{1,4}:)?(\d\d?):(\d\d?)[.,](\d{1,3})"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(\s+\w+:\S+)*")
 # A line that is meant as a cue's times, however it is typed.
@@ -46,8 +46,11 @@ class CaptionFile:
         self.captions = [CaptionTrack(0, name.replace("srt", "subrip"), None, 0.001, EditList())]
 
     def packets(self) -> Packets:
-        lines = [line.strip() for line in re.split(r"\r*\n|\r", self._text())]
-        is_ass = self.name == "ass"
+        lines = re.split(r"\r{0,2}\n|\r", self._text(), maxsplit=MAX_LINES)
+        if len(lines) > MAX_LINES:
+            message = f"The caption file has more lines than the limit of {MAX_LINES:,}."
+            raise UnreadableError("too_much_text", message)
+        lines, is_ass = [line.strip() for line in lines], self.name == "ass"
         cues = _ass_cues(lines) if is_ass else _timed_cues(lines, self.name == "webvtt")
         for cue in sorted(cues):
             # As in Matroska, eight fields come before an ASS event's text.

@@ -13,7 +13,7 @@ from av.subtitles.codeccontext import SubtitleCodecContext
 from av.video.codeccontext import VideoCodecContext
 
 from reelguard.settings import Settings
-from reelguard_worker.media.packets.bitstream import has_closed_captions
+from reelguard_worker.media.packets.bitstream import closed_captions
 from reelguard_worker.media.packets.clock import Clock
 from reelguard_worker.media.packets.edits import UNEDITED, EditList
 from reelguard_worker.media.packets.track import CaptionTrack, Loss, SoundTrack, Track
@@ -148,7 +148,8 @@ class ContainerSource:
             else:
                 self._ranges.add(index, packet.pos, size, packet.is_corrupt)
             if isinstance(owner, Track) and not self.captions_in_video:
-                self.captions_in_video = has_closed_captions(memoryview(packet))
+                # They come before the picture, and every policy pays for this search.
+                self.captions_in_video = bool(closed_captions(memoryview(packet)[:512]))
             if track := owner or self._captions.get(index):
                 yield track, packet
 

@@ -115,7 +115,7 @@ class DamageCheck:
         return (
             (self.format in COUNTED and unread > 0.05)
             or (self.format in TIMED and unread > 1)
-            or (self.ranges.last_is_short and self.format in ("amr", "flv"))
+            or (self.ranges.last_is_short and self.format == "flv")
             or size_of(self.file) < (stated_size(self.file, self.format) or 0)
             or not ends_properly(self.file, self.format, self.ranges)
         )

@@ -185,10 +185,8 @@ def ends_properly(file: BinaryIO, container: str, ranges: PacketRanges) -> bool:
             # Bits 30 to 42 of a frame's header are its size.
             stated = int.from_bytes(read_at(file, ranges.last + 3, 3)) >> 5 & 0x1FFF
             return ranges.last + stated <= size
-        case "mp3" | "ac3" | "eac3":
+        case "mp3" | "ac3" | "eac3" | "amr":
             return not ranges.last_is_smaller
-        case "amr":
-            return ranges.end == size
         case "w64":
             return not size < int.from_bytes(read_at(file, 16, 8), "little") < 2**62
         case "gif":

@@ -85,7 +85,7 @@ _UNREAD = {
 }
 _CAPTIONS = {
     "webvtt": rb"WEBVTT(\s|$)",
-    "ass": rb"(?i)(;.*\s+)*\[(Script Info|V4\+? Styles|Events)\]",
+    "ass": rb"(?i)(;[^\r\n]*+\s++)*+\[(Script Info|V4\+? Styles|Events)\]",
     # A title may come before the first cue's number and times.
     "srt": rb"([^\0-\x08\r\n]++[\r\n]\s*+){0,3}\d+:\d[\d:., ]*+-+> *\d+:\d",
 }
