@@ -99,7 +99,10 @@ def reelguard(folder, settings):
 
 
 def peer(folder, settings):
-    """At its defaults it times only sentences, so a word is anywhere within its sentence."""
+    """At its defaults it times only sentences, so a word is anywhere within its sentence.
+
+    In one file a sentence may overlap two readings, and its words then count as heard in both.
+    """
     from faster_whisper import WhisperModel
 
     model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1)

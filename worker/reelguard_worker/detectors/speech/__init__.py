@@ -36,4 +36,6 @@ SPEC = DetectorSpec(
     ),
     requires=("faster_whisper",),
     install="make models",
+    # A step is a batch of clips with their retries, which is slow with the largest models.
+    step_seconds=1200,
 )

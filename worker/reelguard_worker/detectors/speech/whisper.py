@@ -72,7 +72,7 @@ class Whisper:
             ctranslate2.StorageView.from_array(encoded),
             # With timestamps, Whisper more often stops early or skips a sentence.
             [[*writer.sot_sequence, writer.no_timestamps] for writer in writers],
-            beam_size=5 if careful else 1,
+            beam_size=5 if careful else 2,
             no_repeat_ngram_size=8 if careful else 0,
             return_scores=True,
             return_no_speech_prob=True,
