@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
+from heapq import nsmallest
 from typing import cast
 
 import cv2
@@ -13,20 +15,19 @@ from reelguard.errors import UnreadableError
 from reelguard.evidence import MAX_GAP, Passage, ScanOptions
 from reelguard.plugins import Result, Summary
 from reelguard.settings import Settings
-from reelguard.values import Box
-from reelguard_worker.detectors.screen_text import SPEC
+from reelguard.values import WHOLE_PICTURE, Box
+from reelguard_worker.detectors.screen_text import SPEC, masks
 from reelguard_worker.detectors.screen_text.networks import Networks, Outline
-from reelguard_worker.media.rendering.display import Pixels
+from reelguard_worker.runtimes.network import Array
 
-# Lines are found in a picture this many times smaller than the one that they are read from.
-SCALE = 2
-# In levels of 255. Compression alone seldom changes a pixel by more.
-MAX_NOISE = 20
+SIZE = SPEC.sampling.size
+# Line heights in pixels. A small line is read from the full frame, and a tiny one is found again.
+SMALL, TINY, MAX_ZOOM = 28, 18, 3
 # Two pictures of a line are the same if no spot differs by this share of its contrast.
 MAX_DIFFERENCE = 0.15
-# In pixels: how far an outline may be off, and how much the finder sees around a change.
-SLACK, MARGIN = 6, 16
-# The lengths of one picture's lines, in line heights. A page full of text at 2% has about 4,000.
+# A line is compared with this many earlier ones, and its outline may be this many pixels off.
+MAX_CANDIDATES, SLACK = 16, 6
+# The lengths of one picture's lines, in line heights. A page full of text at 2% has about 3,000.
 MAX_LENGTH = 20_000
 
 
@@ -34,7 +35,7 @@ MAX_LENGTH = 20_000
 class Line:
     outline: Outline
     box: Box
-    picture: Pixels
+    picture: Array
     text: str
     """Empty if it turned out not to be text. It is kept so as not to be read again."""
     places: list[Place] = field(default_factory=list)
@@ -69,20 +70,19 @@ class ScreenTextDetector:
         self._networks = Networks(settings)
 
     def examine(self, chunks: Iterator[Chunk], options: ScanOptions) -> Iterator[Result]:
-        tracks: dict[int, dict[str, Screen]] = defaultdict(dict)
+        tracks: dict[int, dict[object, Screen]] = defaultdict(dict)
         count = 0
         for chunk in cast(Iterator[VideoChunk], chunks):
             screens = tracks[chunk.track]
             for frame in chunk.frames:
-                layers = {"": frame, **frame.others}
-                gone = [
-                    line
-                    for name in [*screens]
-                    if name not in layers
-                    for line in screens.pop(name).lines
-                ]
-                for name, layer in layers.items():
-                    gone += screens.setdefault(name, Screen(self._networks)).update(layer)
+                # A track whose size changes starts a new screen.
+                named = {"": frame, **frame.others}.items()
+                layers: dict[object, SampledFrame] = {
+                    (name, x.views[SIZE].shape): x for name, x in named
+                }
+                gone = [x for key in screens.keys() - layers.keys() for x in screens.pop(key).lines]
+                for key, layer in layers.items():
+                    gone += screens.setdefault(key, Screen(self._networks)).update(layer)
                 for line in gone:
                     yield from line.passages(chunk.track, frame.places)
                 count += 1
@@ -98,118 +98,111 @@ class Screen:
     def __init__(self, networks: Networks) -> None:
         self.lines: list[Line] = []
         self._networks = networks
-        self._searched: Pixels = np.zeros(0, np.uint8)
+        self._before: Array | None = None
 
     def update(self, frame: SampledFrame) -> list[Line]:
         """Returns the lines that have gone."""
-        view = frame.views[SPEC.sampling.size]
-        small = cv2.resize(view, None, fx=1 / SCALE, fy=1 / SCALE, interpolation=cv2.INTER_AREA)
-        small = cv2.copyMakeBorder(
-            small, 0, -small.shape[0] % 32, 0, -small.shape[1] % 32, cv2.BORDER_REPLICATE
-        )
-        resized = small.shape != self._searched.shape
-        changed = self._changes(small)
-        stale = [
-            x
-            for x in self.lines
-            if resized
-            or _touches(changed, x.outline._replace(length=x.outline.length + 2 * x.outline.height))
-        ]
+        view = frame.views[SIZE]
+        rows, columns = (-side % 64 for side in view.shape[:2])
+        padded = cv2.copyMakeBorder(view, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+        half = cv2.resize(padded, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        now = cv2.cvtColor(half, cv2.COLOR_RGB2YCrCb)
+        if self._before is None:
+            self._before, changed = now, np.ones(now.shape[:2], np.uint8)
+        else:
+            changed = masks.changes(now, self._before)
+        # With the space at its ends, where a word may have been added.
+        stale = [x for x in self.lines if masks.touches(changed, x.outline.grown(x.outline.height))]
         self.lines = [line for line in self.lines if line not in stale]
-        for line in stale:
-            cv2.fillConvexPoly(
-                changed, _middle(line.outline).corners(1 / SCALE).astype(np.int32), 1
-            )
-        found = [
-            outline
-            for rows, columns, own in _windows(changed)
-            for outline in self._networks.find(
-                small[rows, columns], columns.start, rows.start, SCALE
-            )
-            if _touches(own, _middle(outline))
-        ]
-        if sum(max(outline.length / outline.height, 2) for outline in found) > MAX_LENGTH:
-            message = f"The picture at {frame.start:.1f} s has more text than can be read."
-            raise UnreadableError("too_much_text", message)
-        known = list(stale)
-        for outline in found:
-            picture = outline.cut(view)
-            same = next((x for x in known if _shows(view, outline, x)), None)
-            text = same.text if same else self._networks.read(picture)
-            line = next((x for x in stale if x.text == text and _near(x.outline, outline)), None)
-            if line:
-                stale.remove(line)
-            else:
-                line = Line(outline, _box(outline, view), picture, text)
-            line.outline, line.picture = outline, same.picture if same else picture
-            self.lines.append(line)
+        masks.paint(changed, [line.outline.middle for line in stale], 1)
+
+        # Search at half size, and then at full size wherever sharp detail is still unexplained.
+        found = list(self._search(half, changed, 1))
+        self._add(frame, [outline for outline in found if outline.height >= TINY], stale)
+        fine, known = masks.fine_detail(padded, changed), [line for line in self.lines if line.text]
+        masks.paint(fine, [line.outline.grown(SLACK, SLACK / 2) for line in known], 0)
+        masks.paint(fine, [outline.middle for outline in found if outline.height < TINY], 1)
+        found = []
+        for outline in self._search(padded, fine, 2):
+            parts = [
+                line
+                for line in known
+                if outline.middle.holds(line.outline) or line.outline.middle.holds(outline)
+            ]
+            if all(part.outline.length < outline.length - outline.height for part in parts):
+                found.append(outline)
+                stale += parts
+        self.lines = [line for line in self.lines if line not in stale]
+        self._add(frame, found, stale)
+
         for line in self.lines:
+            before = (
+                x
+                for x in stale
+                if x.places and x.text == line.text and line.outline.near(x.outline)
+            )
+            if not line.places and (same := next(before, None)):
+                line.places, same.places = same.places, []
             line.places += frame.places
         return stale
 
-    def _changes(self, small: Pixels) -> Pixels:
-        """A mask of the pixels that differ from when they last changed, so a slow fade adds up."""
-        if small.shape != self._searched.shape:
-            self._searched = small.copy()
-            return np.ones(small.shape[:2], np.uint8)
-        same = cv2.inRange(cv2.absdiff(small, self._searched), (0,) * 3, (MAX_NOISE,) * 3)
-        changed = (same == 0).view(np.uint8)
-        cv2.copyTo(small, changed, self._searched)
-        return changed
+    def _add(self, frame: SampledFrame, outlines: list[Outline], stale: list[Line]) -> None:
+        """Reads each of these, unless it looks just as a stale line did."""
+        if sum(max(outline.length / outline.height, 8) for outline in outlines) > MAX_LENGTH:
+            message = f"The picture at {frame.start:.1f} s has more text than can be read."
+            raise UnreadableError("too_much_text", message)
+        view, zoom = frame.views[SIZE], min(max(frame.shape) / SIZE, MAX_ZOOM)
+        full = cache(partial(frame.crop, round(zoom * SIZE), WHOLE_PICTURE))
+        for outline in outlines:
+            alike = nsmallest(MAX_CANDIDATES, stale, key=partial(_unlikeness, outline))
+            if same := next((x for x in alike if _shows(view, outline, x.picture)), None):
+                picture, text = same.picture, same.text
+            else:
+                picture, closer = outline.cut(view), zoom > 1 and outline.height < SMALL
+                text = self._networks.read(outline.scaled(zoom).cut(full()) if closer else picture)
+            self.lines.append(Line(outline, _box(outline, view), picture, text))
+
+    def _search(self, picture: Array, mask: Array, times: int) -> Iterator[Outline]:
+        """The lines that touch the mask, in a picture that is `times` its size."""
+        width = mask.shape[1]
+        for rows, columns, own in masks.windows(mask):
+            top, bottom = times * rows.start, times * rows.stop
+            # A word that the window cuts could be read as another, so then try the whole width.
+            for left, right in (columns.start, columns.stop), (0, width):
+                window = picture[top:bottom, times * left : times * right]
+                found = (
+                    x.scaled(2 / times) for x in self._networks.find(window, times * left, top)
+                )
+                outlines = [outline for outline in found if masks.touches(own, outline.middle)]
+                sides = [2 * side for side in (left, right) if 0 < side < width]
+                words = (x for x in outlines if x.length > 1.5 * x.height)
+                if all(abs(x.x - side) > x.length / 2 for x in words for side in sides):
+                    break
+            yield from outlines
 
 
-def _windows(changed: Pixels) -> Iterator[tuple[slice, slice, Pixels]]:
-    """The rows and columns around each group of changes, and a mask of that group."""
-    height, width = changed.shape
-    grown = cv2.dilate(changed, np.ones((2 * MARGIN + 1,) * 2, np.uint8))
-    groups = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    boxes = map(cv2.boundingRect, groups)
-    windows = [(_span(y, down, height), _span(x, across, width)) for x, y, across, down in boxes]
-    if sum(changed[window].size for window in windows) > 0.7 * changed.size:
-        yield slice(0, height), slice(0, width), changed
-        return
-    for window, group in zip(windows, groups, strict=True):
-        yield *window, cv2.fillPoly(np.zeros_like(changed), [group], 1) & changed
+def _unlikeness(outline: Outline, line: Line) -> float:
+    """Small for a line that has stayed in place, or has scrolled up or down."""
+    return abs(outline.x - line.outline.x) + abs(outline.y - line.outline.y) / 100
 
 
-def _span(start: int, length: int, limit: int) -> slice:
-    """Widened to one of a few sizes, since each new shape of input costs more than a run does."""
-    size = min(max(1 << (length - 1).bit_length(), 128), limit)
-    start = min(max(start - (size - length) // 2, 0), limit - size)
-    return slice(start, start + size)
-
-
-def _middle(outline: Outline) -> Outline:
-    """Without its upper and lower edges, which the next line may overlap."""
-    return outline._replace(height=outline.height / 2)
-
-
-def _touches(mask: Pixels, outline: Outline) -> bool:
-    x, y, width, height = cv2.boundingRect(outline.corners(1 / SCALE))
-    return bool(mask[max(y, 0) : y + height, max(x, 0) : x + width].any())
-
-
-def _near(one: Outline, other: Outline) -> bool:
-    return max(abs(one.x - other.x), 2 * abs(one.y - other.y)) < one.height
-
-
-def _shows(view: Pixels, outline: Outline, line: Line) -> bool:
-    """Whether the outline holds just what the line did when it was read, wherever that was."""
-    height, length = line.picture.shape[:2]
+def _shows(view: Array, outline: Outline, picture: Array) -> bool:
+    """Whether the outline holds just this picture of a line, which may have moved."""
+    height, length = picture.shape[:2]
     if max(abs(outline.length - length), abs(outline.height - height)) > SLACK:
         return False
     around = outline._replace(length=length, height=height).cut(view, SLACK)
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(around[..., 1], line.picture[..., 1], cv2.TM_SQDIFF))[2]
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(around[..., 1], picture[..., 1], cv2.TM_SQDIFF))[2]
     now, before = (
-        cv2.blur(each, (3, 3)) for each in (around[y : y + height, x : x + length], line.picture)
+        cv2.blur(each, (3, 3)) for each in (around[y : y + height, x : x + length], picture)
     )
     return bool(
-        cv2.absdiff(now, before).max() <= MAX_DIFFERENCE * np.ptp(before, axis=(0, 1)).max()
+        cv2.absdiff(now, before).max() <= MAX_DIFFERENCE * max(np.ptp(x) for x in cv2.split(before))
     )
 
 
-def _box(outline: Outline, view: Pixels) -> Box:
-    corners = np.clip(outline.corners() / view.shape[1::-1], 0, 1)
+def _box(outline: Outline, view: Array) -> Box:
+    corners = np.clip(outline.corners / view.shape[1::-1], 0, 1)
     left, top = corners.min(axis=0).tolist()
     width, height = np.ptp(corners, axis=0).tolist()
     return round(left, 4), round(top, 4), round(width, 4), round(height, 4)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -13,15 +13,17 @@ from reelguard.errors import DetectorError
 from reelguard.models.schemas import digest_of
 from reelguard.settings import Settings
 from reelguard_worker.detectors.screen_text import SPEC
-from reelguard_worker.media.rendering.display import Pixels
 from reelguard_worker.runtimes.cpu import CpuNetwork
+from reelguard_worker.runtimes.network import Array
 
 # RapidOCR's own settings: the scores of a pixel and of a line, and how far a line is widened.
 MIN_PIXEL_SCORE, MIN_LINE_SCORE, UNCLIP = 0.3, 0.5, 1.6
 LINE_HEIGHT = 48
 # Each new shape of input costs more than a run does, so lines are padded to a few widths.
-WIDTHS = (96, 192, 320, 480, 640, 800, 1024, 1280, 1600, 2048, 2560, 3200, 4096)
+WIDTHS = (64, 128, 192, 320, 480, 640, 800, 1024, 1280, 1600, 2048, 2560, 3200, 4096)
 MIN_CONFIDENCE, SURE = 0.7, 0.9
+# The reader tends to leave spaces out, and a word that has lost one matches no list.
+MIN_SPACE_SCORE = 0.25
 
 
 class Outline(NamedTuple):
@@ -33,10 +35,30 @@ class Outline(NamedTuple):
     height: float
     angle: float
 
-    def corners(self, scale: float = 1) -> Any:
-        return cv2.boxPoints(((self.x, self.y), (self.length, self.height), self.angle)) * scale
+    @property
+    def corners(self) -> Array:
+        return cv2.boxPoints(((self.x, self.y), (self.length, self.height), self.angle))
 
-    def cut(self, picture: Pixels, margin: int = 0) -> Pixels:
+    @property
+    def middle(self) -> Self:
+        """Without its upper and lower edges, which the next line may overlap."""
+        return self._replace(height=self.height / 2)
+
+    def grown(self, ends: float, sides: float = 0) -> Self:
+        return self._replace(length=self.length + 2 * ends, height=self.height + 2 * sides)
+
+    def scaled(self, times: float) -> Self:
+        return type(self)(
+            self.x * times, self.y * times, self.length * times, self.height * times, self.angle
+        )
+
+    def near(self, other: Self) -> bool:
+        return max(abs(self.x - other.x), 2 * abs(self.y - other.y)) < self.height
+
+    def holds(self, other: Self) -> bool:
+        return cv2.pointPolygonTest(self.corners, (other.x, other.y), False) >= 0
+
+    def cut(self, picture: Array, margin: int = 0) -> Array:
         """The line, turned level."""
         width, height = round(self.length) + 2 * margin, round(self.height) + 2 * margin
         turn = cv2.getRotationMatrix2D((self.x, self.y), self.angle, 1)
@@ -53,65 +75,69 @@ class Networks:
             weights = Path(str(distribution("rapidocr").locate_file(file)))
             if not digest_of(weights).startswith(digest):
                 raise DetectorError(SPEC.name, f"has other weights than it expects: {SPEC.install}")
-            kept_as = settings.cache_dir / "compiled" / f"{digest}-{name}"
+            kept_as = settings.cache_dir / "compiled" / f"{SPEC.model_name}-{name}-{digest}"
             return CpuNetwork(weights, settings.precision, prepare=prepare, kept_as=kept_as)
 
         finder, reader = SPEC.version.split("-")
         self._finder = load("det", finder, lambda model: model)
         self._reader = load("rec", reader, _give_characters)
 
-    def find(self, picture: Pixels, left: int, top: int, scale: float) -> Iterator[Outline]:
-        """The lines in a window whose sides are multiples of 32, moved and then scaled."""
+    def find(self, picture: Array, left: int, top: int) -> Iterator[Outline]:
+        """The lines in a window with this corner. Its sides must be multiples of 32."""
         scores = self._finder.run(_input(picture))[0][0, 0]
         mask = cv2.dilate((scores > MIN_PIXEL_SCORE).view(np.uint8), np.ones((2, 2), np.uint8))
         for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(contour)
             around = np.s_[y : y + height, x : x + width]
             centre, (length, thickness), angle = cv2.minAreaRect(contour)
-            if (
-                min(length, thickness) < 2
-                or cv2.mean(scores[around], mask[around])[0] < MIN_LINE_SCORE
-            ):
+            score = cv2.mean(scores[around], mask[around])[0]
+            if min(length, thickness) < 2 or score < MIN_LINE_SCORE:
                 continue
             turns = round(angle / 90)
             angle -= 90 * turns
             length, thickness = (thickness, length) if turns % 2 else (length, thickness)
+            # A slight tilt is only noise, and would keep a line from matching its earlier picture.
+            if height < 1.3 * thickness:
+                centre = x + (width - 1) / 2, y + (height - 1) / 2
+                length, thickness, angle = width - 1, height - 1, 0
             if thickness > 1.5 * length:
                 length, thickness, angle = thickness, length, angle + 90
             # The network marks only the middle of a line.
             more = UNCLIP * length * thickness / (length + thickness)
-            place = centre[0] + left, centre[1] + top, length + more, thickness + more
-            yield Outline(*(scale * each for each in place), angle)  # type: ignore[call-arg]
+            yield Outline(centre[0] + left, centre[1] + top, length + more, thickness + more, angle)
 
-    def read(self, line: Pixels) -> str:
+    def read(self, line: Array) -> str:
         """Empty if it is not text."""
         confidence, text = self._read(line)
-        if confidence < SURE:
+        if confidence < SURE and line.shape[1] > 1.25 * line.shape[0]:
             confidence, text = max((confidence, text), self._read(cv2.flip(line, -1)))
-        return text if confidence >= MIN_CONFIDENCE else ""
+        # A face or a leaf often passes for a character or two.
+        return text if confidence >= (MIN_CONFIDENCE if len(text) > 2 else SURE) else ""
 
-    def _read(self, line: Pixels) -> tuple[float, str]:
+    def _read(self, line: Array) -> tuple[float, str]:
         width = min(math.ceil(line.shape[1] * LINE_HEIGHT / line.shape[0]), WIDTHS[-1])
         padded = np.full((LINE_HEIGHT, next(x for x in WIDTHS if x >= width), 3), 128, np.uint8)
         padded[:, :width] = cv2.resize(line, (width, LINE_HEIGHT))
-        scores, codes = (output.ravel() for output in self._reader.run(_input(padded)))
+        scores, codes, spaces = (output.ravel() for output in self._reader.run(_input(padded)))
+        scored = codes != 0
+        codes = np.where(~scored & (spaces > MIN_SPACE_SCORE), ord(" "), codes)
         # CTC: a character lasts for several steps, and 0 parts two that are the same.
         new = (codes != 0) & (np.diff(codes, prepend=0) != 0)
         text = " ".join("".join(map(chr, codes[new])).split())
-        return (float(scores[new].mean()) if text else 0), text
+        return (float(scores[new & scored].mean()) if text else 0), text
 
 
-def _input(picture: Pixels) -> Any:
+def _input(picture: Array) -> Array:
     return cv2.dnn.blobFromImage(picture, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
 
 
 def _give_characters(model: Any) -> Any:
-    """Make the reader give each step's best score and code point, in place of 18,710 scores."""
+    """Of each step's 18,710 scores, give only the best, its code point, and that of a space."""
     from openvino import Model, opset13
 
     alphabet = model.get_rt_info(["framework", "character"]).astype(str).split("\n")
     codes = np.array([0, *map(ord, alphabet), ord(" ")], np.int32)
-    best = opset13.topk(model.get_results()[0].input_value(0), 1, 2, "max", "value")
-    return Model(
-        [best.output(0), opset13.gather(codes, best.output(1), 0).output(0)], model.get_parameters()
-    )
+    scores = model.get_results()[0].input_value(0)
+    best, index = opset13.topk(scores, 1, 2, "max", "value").outputs()
+    code, space = opset13.gather(codes, index, 0), opset13.gather(scores, len(codes) - 1, 2)
+    return Model([best, code.output(0), space.output(0)], model.get_parameters())
