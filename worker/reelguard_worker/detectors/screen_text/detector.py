@@ -119,7 +119,11 @@ class Screen:
         # Search at half size, and then at full size wherever sharp detail is still unexplained.
         found = list(self._search(half, changed, 1))
         self._add(frame, [outline for outline in found if outline.height >= TINY], stale)
-        fine, known = masks.fine_detail(padded, changed), [line for line in self.lines if line.text]
+        enlarged = max(frame.shape) < 0.7 * SIZE
+        fine, known = (
+            masks.fine_detail(padded, changed, enlarged),
+            [line for line in self.lines if line.text],
+        )
         masks.paint(fine, [line.outline.grown(SLACK, SLACK / 2) for line in known], 0)
         masks.paint(fine, [outline.middle for outline in found if outline.height < TINY], 1)
         found = []
@@ -162,23 +166,24 @@ class Screen:
                 text = self._networks.read(outline.scaled(zoom).cut(full()) if closer else picture)
             self.lines.append(Line(outline, _box(outline, view), picture, text))
 
-    def _search(self, picture: Array, mask: Array, times: int) -> Iterator[Outline]:
+    def _search(self, picture: Array, mask: Array, times: int) -> list[Outline]:
         """The lines that touch the mask, in a picture that is `times` its size."""
-        width = mask.shape[1]
+
+        def within(rows: slice, columns: slice, own: Array) -> list[Outline]:
+            top, left = times * rows.start, times * columns.start
+            window = picture[top : times * rows.stop, left : times * columns.stop]
+            outlines = (x.scaled(2 / times) for x in self._networks.find(window, left, top))
+            return [outline for outline in outlines if masks.touches(own, outline.middle)]
+
+        (height, width), found = mask.shape, []
         for rows, columns, own in masks.windows(mask):
-            top, bottom = times * rows.start, times * rows.stop
-            # A word that the window cuts could be read as another, so then try the whole width.
-            for left, right in (columns.start, columns.stop), (0, width):
-                window = picture[top:bottom, times * left : times * right]
-                found = (
-                    x.scaled(2 / times) for x in self._networks.find(window, times * left, top)
-                )
-                outlines = [outline for outline in found if masks.touches(own, outline.middle)]
-                sides = [2 * side for side in (left, right) if 0 < side < width]
-                words = (x for x in outlines if x.length > 1.5 * x.height)
-                if all(abs(x.x - side) > x.length / 2 for x in words for side in sides):
-                    break
-            yield from outlines
+            outlines = within(rows, columns, own)
+            words = (x for x in outlines if x.length > 1.5 * x.height)
+            # A word that the window cuts could be read as another.
+            if any(masks.crosses(word.middle, rows, columns, mask) for word in words):
+                return within(slice(0, height), slice(0, width), mask)
+            found += outlines
+        return found
 
 
 def _unlikeness(outline: Outline, line: Line) -> float:

@@ -39,6 +39,13 @@ def windows(changed: Array) -> Iterator[tuple[slice, slice, Array]]:
         yield *window, cv2.bitwise_and(cv2.fillPoly(np.zeros_like(changed), [group], 1), changed)
 
 
+def crosses(outline: Outline, rows: slice, columns: slice, mask: Array) -> bool:
+    """Whether the line runs out of the window, other than at the picture's edge."""
+    corners = np.clip(outline.scaled(0.5).corners, 0, mask.shape[::-1])
+    inside = np.clip(corners, (columns.start, rows.start), (columns.stop, rows.stop))
+    return bool((corners != inside).any())
+
+
 def _span(start: int, length: int, limit: int) -> slice:
     """Widened to one of a few sizes, since each new shape of input costs more than a run does."""
     size = min(next((side for side in SIDES if side >= length), limit), limit)
@@ -46,14 +53,14 @@ def _span(start: int, length: int, limit: int) -> slice:
     return slice(start, start + size)
 
 
-def fine_detail(view: Array, changed: Array) -> Array:
+def fine_detail(view: Array, changed: Array, enlarged: bool) -> Array:
     """A mask of the changes that have thin upright strokes close together, as small text does."""
     fine = np.zeros_like(changed)
     x, y, width, height = cv2.boundingRect(changed)
     if width:
         part = view[2 * y : 2 * (y + height), 2 * x : 2 * (x + width)]
         grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
-        strokes = cv2.absdiff(grey, cv2.blur(grey, (3, 1)))
+        strokes = cv2.absdiff(grey, cv2.blur(grey, (5 if enlarged else 3, 1)))
         density = cv2.blur(strokes, (32, 5))[::2, ::2]
         fine[y : y + height, x : x + width] = density >= MIN_DETAIL
     return cv2.bitwise_and(fine, changed)
