@@ -26,8 +26,8 @@ def spec(name, kind, labels, result):
 def found(label):
     return [Detection(label=label, score=0.9)]
 
-said = Passage(start=0, end=1, text="a <b>word", source="speech", detections=found("threat"))
-words = spec("words", "text", {"threat": Label(review_at=0.25, flag_at=0.85)}, said)
+said = Passage(start=0, end=1, text="a <b>word", source="speech", detections=found("insult"))
+words = spec("words", "text", {"insult": Label(review_at=0.25, flag_at=0.85)}, said)
 copied = Match(start=1, end=2, job_id="0123abcd", detections=found("copy"))
 copies = spec("copies", "matches", {"copy": Label()}, copied)
 """
@@ -43,7 +43,7 @@ def signed_in(tmp_path_factory):
     (about / "entry_points.txt").write_text(entries)
     path = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
     with Server(folder / "data", workers=1, PYTHONPATH=path) as server:
-        policy = {"name": "both", "rules": [{"labels": ["threat", "copy"]}]}
+        policy = {"name": "both", "rules": [{"labels": ["insult", "copy"]}]}
         server.http.post("/v1/policies", json=policy).raise_for_status()
         server.http.post("/sign-in", data={"key": server.key})
         yield server
@@ -59,13 +59,13 @@ def test_job_page_shows_a_segments_source_quote_and_matched_job(signed_in, tmp_p
     page = signed_in.http.get(f"/jobs/{job['id']}").raise_for_status().text
     exhibits, findings = page.split('id="timeline-title"')
     for part in (exhibits, findings):
-        assert "threat in the speech a &lt;b&gt;word" in text_of(part)
+        assert "insult in the speech a &lt;b&gt;word" in text_of(part)
         assert '<a href="/jobs/0123abcd">an earlier job</a>' in part
     assert "segments: speech" in findings and "segments: match" in findings
     assert "<b>" not in page and ", track" not in page
-    assert "Scores copy 0.90, threat 0.90" in text_of(page)
+    assert "Scores copy 0.90, insult 0.90" in text_of(page)
 
 
 def test_policies_page_shows_each_labels_own_thresholds(signed_in):
     page = text_of(signed_in.http.get("/policies").raise_for_status().text)
-    assert "review from 0.25 flag from 0.85 threat review from 0.4 flag from 0.7 copy" in page
+    assert "review from 0.25 flag from 0.85 insult review from 0.4 flag from 0.7 copy" in page

@@ -30,6 +30,7 @@ from reelguard.plugins import Detector, DetectorSpec, FrameDetector, Result, Sum
 from reelguard_worker.detectors.frames.calling import DetectorCaller, require_valid
 from reelguard_worker.detectors.frames.session import FrameSession
 from reelguard_worker.detectors.loading import POLL_SECONDS, LoadedDetector
+from reelguard_worker.media.audio import SharedSoundChunk
 from reelguard_worker.runtimes.network import NonFiniteError
 
 # Chunks that may wait for a detector. A second of sound takes a fiftieth of a frame's memory.
@@ -62,6 +63,8 @@ class DetectorRun:
         """None ends the video. Raises whatever the detector has raised."""
         if chunk and not self._takes(chunk):
             return
+        if isinstance(chunk, SharedSoundChunk) and "all_sound" in self._spec.needs:
+            chunk = chunk.all_channels
         while not self._running.done():
             with suppress(Full):
                 self._inbox.put(chunk, timeout=POLL_SECONDS)
