@@ -136,10 +136,13 @@ def _is_spoken(word: Word) -> bool:
 
 
 def _times(clip: Clip, word: Word) -> tuple[float, float]:
-    """Of the longest run of voice in its frames, which may span silence that was cut out."""
+    """Of the clearest run of voice in its frames, which may span a noise or a silence cut out."""
     frames = clip[word.start : max(word.end, word.start + 1)]
-    voiced = frames.times[frames.voice >= min(MAYBE_VOICE, frames.voice.max())]
-    times = max(np.split(voiced, np.flatnonzero(np.diff(voiced) > 0.3) + 1), key=len)
+    frames = frames[frames.voice >= min(MAYBE_VOICE, frames.voice.max())]
+    cuts = np.flatnonzero(np.diff(frames.times) > 0.3) + 1
+    parts = [frames[run] for run in np.split(np.arange(len(frames)), cuts)]
+    # A word is more often given what comes before it than what follows, so the last wins a tie.
+    times = max(reversed(parts), key=lambda x: (x.voice >= CLEAR_VOICE).sum()).times
     return float(times[0]), float(times[-1]) + FRAME_SECONDS
 
 
