@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypedDict, Unpack
 from urllib.parse import quote
@@ -109,12 +110,17 @@ class Client:
         given = {"filename": os.fsencode(path.name).decode(errors="replace")} | given
         if "metadata" in given:
             given["metadata"] = json.dumps(given["metadata"], ensure_ascii=False)
+        kind, head, tail = "application/octet-stream", b"", b""
+        # These are personal data, which a proxy would log, and can be too long for a URL.
+        if given.keys() & {"title", "description"}:
+            kind, head, tail = _multipart(given)
+            given = {}
         with path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
-            headers |= {"Content-Length": str(size), "Content-Type": "application/octet-stream"}
+            headers |= {"Content-Length": str(len(head) + size + len(tail)), "Content-Type": kind}
 
             def request() -> dict[str, Any]:
-                content = _blocks(file, size, on_progress)
+                content = chain([head], _blocks(file, size, on_progress), [tail])
                 return {"content": content, "params": given, "headers": headers}
 
             return Job.model_validate(self._sender.send("POST", "v1/jobs", request), extra="ignore")
@@ -197,6 +203,15 @@ def is_url(source: Source) -> bool:
 
 def _path(job_id: str) -> str:
     return f"/{quote(job_id, safe='')}"
+
+
+def _multipart(fields: dict[str, object]) -> tuple[str, bytes, bytes]:
+    """A form's content type, and the bytes that go before and after its file."""
+    boundary = uuid.uuid4().hex
+    part = f'--{boundary}\r\nContent-Disposition: form-data; name="{{}}"\r\n\r\n'.format
+    head = "".join(f"{part(name)}{value}\r\n" for name, value in fields.items()) + part("file")
+    tail = f"\r\n--{boundary}--\r\n"
+    return f"multipart/form-data; boundary={boundary}", head.encode(), tail.encode()
 
 
 def _blocks(file: BinaryIO, size: int, on_progress: OnProgress | None) -> Iterator[bytes]:

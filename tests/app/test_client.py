@@ -73,6 +73,21 @@ def test_upload_whose_answer_is_lost_is_sent_again_and_makes_one_job(
     assert [each.id for each in client.jobs()] == [job.id]
 
 
+def test_title_and_longest_description_stay_out_of_the_url(college, client, site, faceless):
+    def relay(call):
+        sent = {name: call.headers[name] for name in ("Idempotency-Key", "Content-Type")}
+        answer = college.http.post(call.path, content=call.body, headers=sent)
+        return (503, {}, b"") if len(site.calls) == 1 else (answer.status_code, {}, answer.content)
+
+    site.routes["/v1/jobs"], seen = relay, []
+    given = {"title": 'Week "3" {a}', "description": "字\r\n-" + "字" * 9996, "metadata": {"a": 1}}
+    job = Client(site.url, college.key).submit(faceless, on_progress=seen.append, **given)
+    assert [call.path for call in site.calls] == ["/v1/jobs"] * 2
+    assert job.model_dump(include={*given, "filename"}) == given | {"filename": faceless.name}
+    assert [each.id for each in client.jobs()] == [job.id]
+    assert (seen[-1].done, client.wait(job.id).status) == (1, "done")
+
+
 def test_each_failure_names_its_cause(college, client, tmp_path, faceless, long_video):
     (tmp_path / "notes").write_text("not a video")
     with pytest.raises(JobFailedError) as failed:
