@@ -138,10 +138,16 @@ def activate(installation: Installation, folders: Sequence[str]) -> None:
 
 
 def adopt_downloads(installation: Installation) -> None:
-    """Activates this machine's downloaded models, for the detectors that have none yet."""
-    have = set(map(_role, Models(installation.database).active()))
+    """Activates this machine's downloaded models, if they are new or their detector has none.
+
+    One that was registered and then replaced stays inactive, or each machine would undo the others.
+    """
+    registered = Models(installation.database).all()
+    known = {manifest.model.version for manifest, _ in registered}
+    have = {_role(manifest) for manifest, active in registered if active}
     for folder in downloaded_folders(installation.settings):
-        if _role(manifest := read_manifest(folder)) not in have:
+        manifest = read_manifest(folder)
+        if manifest.model.version not in known or _role(manifest) not in have:
             require_whole(folder, manifest.files)
             activate(installation, [str(folder)])
 

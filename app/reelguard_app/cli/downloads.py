@@ -1,8 +1,11 @@
 """`reelguard models add`: fetches a detector's model, converts it, and records what it fetched."""
 
+import fcntl
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,8 +36,8 @@ def add_model(spec: DetectorSpec, origin: str | None, settings: Settings) -> Pat
     """Returns its folder. `origin` is a size, a name on the hub, or a folder."""
     target, given = downloads_folder(settings) / spec.name, Path(origin or "")
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".unfinished-", dir=target.parent) as scratch:
-        new = Path(scratch) / "new"
+    with _scratch_in(target.parent) as scratch:
+        new = scratch / "new"
         if origin and (given / MANIFEST).exists():
             manifest = read_manifest(given)
             if not isinstance(manifest, Downloaded) or manifest.detector != spec.name:
@@ -46,9 +49,22 @@ def add_model(spec: DetectorSpec, origin: str | None, settings: Settings) -> Pat
         else:
             return target
         if target.exists():
-            target.rename(Path(scratch) / "old")
+            target.rename(scratch / "old")
         new.rename(target)
     return target
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """A temporary folder. Those of killed adds are removed first, unless another add is running."""
+    with ExitStack() as stack:
+        stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for abandoned in folder.glob(".unfinished-*"):
+                shutil.rmtree(abandoned)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield Path(stack.enter_context(TemporaryDirectory(prefix=".unfinished-", dir=folder)))
 
 
 def _is_whole(target: Path) -> bool:
@@ -69,10 +85,10 @@ def _convert(spec: DetectorSpec, origin: str | None, target: Path) -> None:
         raise InvalidError("not_installed", f"{message}, or pip install '.[models]'")
     repository = revision = None
     if origin and Path(origin).is_dir():
-        source, name = Path(origin), Path(origin).resolve().name
+        source, name = Path(origin), _name_of(Path(origin).resolve())
     else:
         repository = _repository(spec.download, origin)
-        source, name = _fetch(spec.download, repository), repository.rpartition("/")[2]
+        source, name = _fetch(spec.download, repository, origin), repository.rpartition("/")[2]
         revision = source.name
     Terminal().say(f"Converting {name}.")
     target.mkdir()
@@ -97,6 +113,12 @@ def _convert(spec: DetectorSpec, origin: str | None, target: Path) -> None:
     (target / MANIFEST).write_text(manifest.model_dump_json(indent=2))
 
 
+def _name_of(folder: Path) -> str:
+    """The hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT."""
+    is_snapshot = folder.match("models--*/snapshots/*")
+    return folder.parents[1].name.rpartition("--")[2] if is_snapshot else folder.name
+
+
 def _repository(download: Download, origin: str | None) -> str:
     if origin and download.sizes and re.fullmatch(r"\w[\w.-]*", origin):
         return download.sizes.format(origin)
@@ -106,7 +128,7 @@ def _repository(download: Download, origin: str | None) -> str:
     return origin or download.repository
 
 
-def _fetch(download: Download, repository: str) -> Path:
+def _fetch(download: Download, repository: str, origin: str | None) -> Path:
     """The hub's client shows its own progress. The folder is named after the commit."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import snapshot_download
@@ -118,6 +140,6 @@ def _fetch(download: Download, repository: str) -> Path:
     except Exception as error:
         cause = str(error).strip().splitlines()[0]
         advice = "Without a network, give its files with --from FOLDER."
-        raise InvalidError(
-            "invalid_model", f"{repository} can't be fetched: {cause} {advice}"
-        ) from None
+        no_folder = f"There is no folder {origin}, and " if origin else ""
+        message = f"{no_folder}{repository} can't be fetched: {cause} {advice}"
+        raise InvalidError("invalid_model", message) from None
