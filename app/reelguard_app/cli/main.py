@@ -102,7 +102,7 @@ def scan(
         list[Path], typer.Argument(metavar="FILE...", help="Files or folders.", readable=False)
     ],
     policy: Annotated[
-        str, typer.Option(help="default, strict, anatomy or a TOML file.")
+        str, typer.Option(help="default, strict, anatomy, school or a TOML file.")
     ] = "default",
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON for each file.")] = False,
     models: Models = None,

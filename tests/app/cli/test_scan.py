@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
+from reelguard.policies.loading import BUILT_IN
 from tests.conftest import NO_FACES
 from tests.footage import film
 from tests.quick import python_path
@@ -166,3 +167,8 @@ def test_terminal_shows_progress_and_a_summary_in_which_names_stay_text(
     os.close(screen)
     assert "━" in shown.decode(errors="ignore") and b"face_female from 0:02 to 0:0" in shown
     assert rb"[bold]\x1b[2J.mp4" in shown and b"\x1b[2J" not in shown
+
+
+def test_help_names_every_built_in_policy():
+    said = reelguard("scan", "--help").stdout
+    assert [name for name in BUILT_IN if name not in said] == []
