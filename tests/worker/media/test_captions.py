@@ -49,6 +49,9 @@ def refusal(folder, data, *needs):
         ("subrip", b"<a plum> {a pear} 1 < 2<br>fig", "<a plum> {a pear} 1 < 2\nfig"),
         ("webvtt", b"<v Ann>pl<c.red>&#117;</c>m", "plum"),
         ("ass", rb"0,0,,,0,0,0,,p{\i1}l{note}um,\Npear{\p1}m 0 0 l 9 9{\p0}s", "plum,\npears"),
+        ("ass", rb"0,0,,,0,0,0,,{\p1\pos(1,1)}m 0 0 l 9 9{\p}plu{}m 1 2", "plum 1 2"),
+        ("ass", rb"0,0,,,0,0,0,,pe{\p1}plum{\p0}ar", "pear\nplum"),
+        ("webvtt", b"<ruby>pl<rt>a</rt>um<rt.x>fig</ruby> pe<rt>ar", "plum pear\na fig"),
     ],
 )
 def test_markup_is_resolved_and_no_word_is_lost(tmp_path, video, codec, data, text):
@@ -144,6 +147,11 @@ def test_line_that_cant_be_read_is_named_and_never_quoted(tmp_path, text, line):
     message = refusal(tmp_path, text.encode()).message
     assert f"Line {line} " in message
     assert "plum" not in message
+
+
+def test_cues_that_start_together_keep_the_files_order(tmp_path):
+    text = b"WEBVTT\n\n00:00.000 --> 00:05.000\nripe\n\n00:00.000 --> 00:04.000\nplum\n"
+    assert cues_in(tmp_path, text) == [(0, 5, "ripe"), (0, 4, "plum")]
 
 
 def test_caption_file_over_the_limit_is_refused(tmp_path):

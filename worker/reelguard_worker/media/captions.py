@@ -20,6 +20,9 @@ _TAGGED = ("subrip", "webvtt")
 _KNOWN_TAGS = {"b", "i", "u", "s", "c", "v", "br", "font", "lang", "ruby", "rt", "span"}
 _TAG = re.compile(r"< ?(/?) ?([a-zA-Z]++|\d[\d:.]*+(?=>))[^<>]*+>")
 _OVERRIDE = re.compile(r"((?<!\\)\{[^}]*\}?)")
+_DRAWING = re.compile(r"\s*+m[\s\d.+-][mnlbspc\s\d.+-]*+")
+_RUBY = re.compile(r"<ruby\b.*?(?:</ruby>|$)", re.DOTALL)
+_ANNOTATION = re.compile(r"<rt\b[^<>]*+>(.*?)(?:</rt>|</ruby>|$)", re.DOTALL)
 _ERASE = b"\xfc\x94\x2c"
 _ESCAPES = {r"\N": "\n", r"\n": "\n", r"\h": " ", r"\{": "{", r"\}": "}"}
 
@@ -136,16 +139,25 @@ def _without_tags(text: str) -> str:
         name = tag[2].lower()
         return "\n" if name == "br" else "" if name in hidden or name[0].isdigit() else tag[0]
 
-    return html.unescape(_without_overrides(_TAG.sub(shown, text), False))
+    return html.unescape(_without_overrides(_TAG.sub(shown, _annotations_last(text)), False))
+
+
+def _annotations_last(text: str) -> str:
+    """Ruby annotations get a line of their own, so that they neither join nor split any word."""
+    annotations = (each for ruby in _RUBY.findall(text) for each in _ANNOTATION.findall(ruby))
+    base = _RUBY.sub(lambda ruby: _ANNOTATION.sub("", ruby[0]), text)
+    return f"{base}\n{' '.join(annotations)}"
 
 
 def _without_overrides(text: str, is_ass: bool) -> str:
     """Only ASS hides all that is in braces. Elsewhere, players hide just its commands."""
-    shown, drawing = [], False
+    shown, aside, drawing = list[str](), list[str](), False
     for number, part in enumerate(_OVERRIDE.split(text)):
         if number % 2 and part.endswith("}") and (is_ass or part[1] in "\\}"):
-            for scale in re.findall(r"\\p(\d+)", part) if is_ass else ():
+            for scale in re.findall(r"\\p(?!os|bo)(\d*)", part) if is_ass else ():
                 drawing = bool(scale.strip("0"))
-        elif not drawing:
-            shown.append(re.sub(r"\\[Nnh{}]", lambda found: _ESCAPES[found[0]], part))
-    return "".join(shown)
+        elif not (drawing and _DRAWING.fullmatch(part)):
+            # Players differ on where a drawing ends, so other text in one is kept, on its own line.
+            words = re.sub(r"\\[Nnh{}]", lambda found: _ESCAPES[found[0]], part)
+            (aside if drawing else shown).append(words)
+    return "".join([*shown, "\n", *aside])

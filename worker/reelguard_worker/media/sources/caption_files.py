@@ -52,7 +52,8 @@ class CaptionFile:
             raise UnreadableError("too_much_text", message)
         lines, is_ass = [line.strip() for line in lines], self.name == "ass"
         cues = _ass_cues(lines) if is_ass else _timed_cues(lines, self.name == "webvtt")
-        for cue in sorted(cues):
+        # Cues that start together keep the file's order, whenever they end.
+        for cue in sorted(cues, key=lambda cue: cue.start):
             # As in Matroska, eight fields come before an ASS event's text.
             packet = av.Packet(f"{',' * 8 * is_ass}{cue.text} ".encode())
             packet.pts, packet.duration = max(0, cue.start), cue.end - max(0, cue.start)
