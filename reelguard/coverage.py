@@ -138,17 +138,20 @@ def _source_of(findings: Findings) -> Source | None:
     if isinstance(findings, TextFindings):
         return findings.source
     # A model of sound alone has scored no frame, and one that finds copies checks no content.
-    return "picture" if findings.kind != "matches" and findings.coverage.frames_scored else None
+    scored = findings.kind != "matches" and findings.coverage.frames_scored
+    return "picture" if scored or findings.kind == "pictures" else None
 
 
 def _state(source: Source, media: Media, findings: Sequence[Findings]) -> SourceState:
     has = {"speech": media.has_audio, "captions": media.has_captions is not False}
+    # A track of which no frame was decoded has no width.
+    present = has.get(source, media.width > 0 or media.video_tracks > 0)
     own = [each.coverage for each in findings if _source_of(each) == source]
     if not own:
-        return "not_checked" if has.get(source, media.width > 0) else "absent"
+        return "not_checked" if present else "absent"
     track = "picture" if source == "screen_text" else source
     parts = (part for coverage in own for part in coverage.unreadable)
-    if not has.get(source, media.width > 0) and not any(x.frames_scored for x in own):
+    if not present and not any(x.frames_scored for x in own):
         return "absent"
     lost = any(part.source == track or part.reason in ("truncated", "missing") for part in parts)
     return "unreadable" if lost else "examined"
