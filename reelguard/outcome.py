@@ -1,8 +1,11 @@
 """Computes a job's outcome from its report and from people's decisions on its video."""
 
+import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter, itemgetter
 from typing import Literal
 
 from reelguard.decision import Outcome, Review
@@ -12,7 +15,7 @@ from reelguard.values import Value
 Scope = Literal["video", "collection", "job"]
 # Another policy may place the same finding's edges a little differently.
 EDGE_SECONDS = 1.05
-_SAME = ("label", "track", "hidden", "source", "text", "matches")
+_FINDING = attrgetter("label", "track", "hidden", "source", "text", "matches")
 
 
 class Concerns(Value):
@@ -21,11 +24,27 @@ class Concerns(Value):
     segments: tuple[Segment, ...] = ()
     reasons: tuple[Reason, ...] = ()
 
+    def without_quotes(self, title: str) -> "Concerns":
+        """With a digest for each quote, since an approval may outlive its job's erasure.
+
+        The same bytes can come with another title, so a quote from the title stands for all of it.
+        """
+        context = {"title": _digest(title)}
+        segments = (
+            x.model_copy(update={"text": _digest(x.text + context.get(x.source, ""))})
+            if x.text
+            else x
+            for x in self.segments
+        )
+        return Concerns(segments=tuple(segments), reasons=self.reasons)
+
     def covers(self, other: "Concerns") -> bool:
         reasons = {reason for reason in other.reasons if reason.code != "rule_matched"}
-        return reasons <= set(self.reasons) and all(
-            any(_includes(approved, segment) for approved in self.segments)
-            for segment in set(other.segments) - set(self.segments)
+        flagged = [segment for segment in other.segments if segment.action == "flag"]
+        return (
+            reasons <= set(self.reasons)
+            and _includes(self.segments, other.segments)
+            and _includes([x for x in self.segments if x.action == "flag"], flagged)
         )
 
 
@@ -104,10 +123,18 @@ def _approval(job: JobState, decisions: Sequence[VideoDecision]) -> VideoDecisio
     return None
 
 
-def _includes(approved: Segment, segment: Segment) -> bool:
-    return (
-        all(getattr(approved, name) == getattr(segment, name) for name in _SAME)
-        and approved.start - EDGE_SECONDS <= segment.start
-        and segment.end <= approved.end + EDGE_SECONDS
-        and (approved.action == "flag" or segment.action != "flag")
-    )
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _includes(approved: Sequence[Segment], segments: Sequence[Segment]) -> bool:
+    """Whether each segment lies within an approved one of the same finding."""
+    widened = ((x.start - EDGE_SECONDS, x.end + EDGE_SECONDS, True, x) for x in approved)
+    spans = [*widened, *((x.start, x.end, False, x) for x in segments)]
+    reached: dict[object, float] = {}
+    for _, end, is_approved, segment in sorted(spans, key=itemgetter(0)):
+        if end > reached.get(_FINDING(segment), -math.inf):
+            if not is_approved:
+                return False
+            reached[_FINDING(segment)] = end
+    return True

@@ -147,4 +147,5 @@ def _concerns(session: Session, row: JobRow) -> Concerns | None:
     if row.verdict is None:
         return None
     query = select(ReportRow.body).filter_by(job_id=row.id).order_by(ReportRow.id.desc())
-    return Concerns.model_validate(session.scalars(query.limit(1)).one(), extra="ignore")
+    concerns = Concerns.model_validate(session.scalars(query.limit(1)).one(), extra="ignore")
+    return concerns.without_quotes(repr((row.title, row.description)))

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from reelguard.jobs.tables import FindingsRow, JobRow
+from reelguard.jobs.tables import DecisionRow, FindingsRow, JobRow
 from reelguard.policies.tables import PolicyRow
 from tests.serving import Server, closing_database, eventually, problem
 from tests.speaking import film_with_sound, say, sound_file, timeline
@@ -51,6 +51,17 @@ def test_text_is_found_and_is_in_no_log_or_webhook(server, site):
     assert all(word not in call.body.decode() + server.log.read_text() for word in (secret, "cier"))
     assert tenant.http.delete(f"/v1/jobs/{job['id']}").is_success
     assert secret.encode() not in stored_text(server)
+
+
+def test_approval_covers_only_the_title_that_was_shown_and_keeps_no_quote(server):
+    tenant, video = with_ice(server.tenant()), captions("A moraine")
+    title = f"Glacier{(secret := secrets.token_hex(6))} history"
+    first = tenant.moderate(video, policy="ice", title=title)
+    tenant.act(first, "review", json={"decision": "approve"}).raise_for_status()
+    later = [tenant.moderate(video, policy="ice", title=x) for x in (title, f"Sam is a {title}")]
+    assert [job["outcome"] for job in later] == ["publish", "hold"]
+    with closing_database(server) as database, database.reading() as session:
+        assert secret not in str(session.scalars(select(DecisionRow.shown)).all())
 
 
 def test_changed_list_judges_the_stored_text_again(server):
