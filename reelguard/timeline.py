@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import ConfigDict
 
@@ -14,7 +14,7 @@ from reelguard.evidence import (
     TextFindings,
     Unreadable,
 )
-from reelguard.report import Report
+from reelguard.report import Report, Segment
 from reelguard.values import Value
 
 
@@ -55,15 +55,23 @@ def build_timeline(evidence: Evidence, report: Report) -> Timeline:
     quotes = [segment for segment in report.segments if segment.source not in ("picture", "title")]
     for detector, label in dict.fromkeys((each.detector, each.label) for each in quotes):
         own = (x for x in quotes if (x.detector, x.label, x.hidden) == (detector, label, False))
-        scores = [0.0] * length
-        for quote, second in ((x, n) for x in own for n in _seconds(x.start, x.end, length)):
-            scores[second] = max(scores[second], quote.score)
-        series.append(Series(detector=detector, label=label, scores=tuple(scores)))
+        series.append(Series(detector=detector, label=label, scores=_highest(own, length)))
     return Timeline(
         duration=evidence.media.duration,
         series=tuple(series),
         unreadable=report.coverage.unreadable,
     )
+
+
+def _highest(quotes: Iterable[Segment], length: int) -> tuple[float, ...]:
+    """Long cues can overlap by the thousand, so each second is written once for each score."""
+    scores, reached = [0.0] * length, defaultdict[float, int](int)
+    for quote in sorted(quotes, key=lambda x: (x.score, x.start)):
+        seconds = _seconds(quote.start, quote.end, length)
+        if (first := max(seconds.start, reached[quote.score])) < seconds.stop:
+            scores[first : seconds.stop] = [quote.score] * (seconds.stop - first)
+            reached[quote.score] = seconds.stop
+    return tuple(scores)
 
 
 def _series(findings: Findings, checked: tuple[str, ...], length: int) -> Iterator[Series]:
