@@ -73,6 +73,6 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
             continue
         where = ".".join(str(part) for part in error["loc"])
         what = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
-        what = what.removeprefix("Value error, ")
+        what = what.removeprefix("Value error, ").replace("a valid tuple", "a list")
         lines.append(f"{where}: {what}" if where else what)
     return "; ".join(lines)

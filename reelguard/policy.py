@@ -26,9 +26,9 @@ class Rule(Value):
     """Labels that detectors find."""
     label: Annotated[str, Field(pattern=r"^\w[\w -]{0,63}$")] | None = None
     """A name for the findings of `words`."""
-    words: Words = WordList()
+    words: Words = Field(default_factory=WordList)
     """Whole words and phrases. A trailing * stands for any ending."""
-    exceptions: Words = WordList()
+    exceptions: Words = Field(default_factory=WordList)
     """Words and phrases within which the rule's own words don't count."""
     sources: tuple[TextSource, ...] = Field(TEXT_SOURCES, min_length=1)
     """The text that it is applied to."""

@@ -11,6 +11,8 @@ from unicodedata import category, name, normalize
 MARKS = "".join(x for x in map(chr, range(0x900, 0x1AB0)) if category(x)[0] == "M") + "\u3099\u309a"
 # Apostrophes, the underscore, and the stroke that stretches an Arabic word.
 _REPLACED = dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'") | {"_": "-", "\u0640": ""}
+# Hangul's fillers and the empty Braille cell look like spaces.
+_REPLACED |= dict.fromkeys("\u3164\uffa0\u2800", " ")
 # For letters that Unicode doesn't decompose, such as ø, the dotless i and small capitals.
 _LATIN = re.compile(r"LATIN (?:\w+ )?LETTER (?:SMALL CAPITAL |DOTLESS )?([A-Z])(?: WITH .*)?$")
 

@@ -1,6 +1,7 @@
 """A list of words and phrases. It is checked, hashed and compiled only once, however long."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib.resources import files
@@ -22,6 +23,10 @@ MAX_ENTRIES, MAX_ENTRY_LENGTH = 200_000, 200
 BUILT_IN_LISTS = {"profanity": Label(languages=("en",))}
 # As the context of a dump, it puts each list's digest in the list's place.
 BY_DIGEST = {"by_digest": True}
+# A # that begins a word is a hashtag, unless it begins a line of several words.
+_COMMENT = re.compile(r"(?:^|\s)#+(?:\s.*|$)|^\s*#\S*\s+\S.*")
+# Separators, columns, numbering, remarks and a closing stop, which would become part of a phrase.
+_MORE_THAN_AN_ENTRY = re.compile(r"[,;\t\uff0c\u3001]|^\d+\. |^[•·] | # |^[^.]*[.:]$")
 
 
 class WordList(tuple[str, ...]):
@@ -46,7 +51,7 @@ class WordList(tuple[str, ...]):
 
 def entries_in(text: str) -> list[str]:
     """Of a text file: one on each line, but for blank lines and comments."""
-    return [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
+    return [entry for line in text.splitlines() if (entry := _COMMENT.sub("", line).strip())]
 
 
 @cache
@@ -57,17 +62,22 @@ def built_in_list(name: str) -> WordList:
 def _checked(value: Any, handler: ValidatorFunctionWrapHandler) -> WordList:
     if isinstance(value, WordList):
         return value
-    entries = WordList(" ".join(entry.split()) for entry in handler(value))
+    entries = [entry.strip() for entry in handler(value)]
     for entry in entries:
         check_entry(entry)
-    return entries
+        if _MORE_THAN_AN_ENTRY.search(entry):
+            raise ValueError(
+                f"The entry {entry!r} has a separator, a closing stop, a number or a remark."
+                " Give each word or phrase alone, as an entry of its own."
+            )
+    return WordList(" ".join(entry.split()) for entry in entries)
 
 
 def _dumped(value: WordList, handler: Any, info: SerializationInfo) -> Any:
     return value.digest if info.context == BY_DIGEST else handler(value)
 
 
-_Entry = Annotated[str, Field(max_length=MAX_ENTRY_LENGTH, pattern=r"^[^\x00]*$")]
+_Entry = Annotated[str, Field(max_length=MAX_ENTRY_LENGTH)]
 Words = Annotated[
     tuple[_Entry, ...],
     Field(max_length=MAX_ENTRIES),

@@ -8,15 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import islice, product
 from unicodedata import category
 
+from reelguard.words.disguises import MIN_DISGUISED_LENGTH, spaced_words, spellings
 from reelguard.words.folding import MARKS, Offsets, fold
-
-# Abbreviations and formulas, such as p.m. and H0, would pass for anything shorter.
-MIN_DISGUISED_LENGTH = 3
-# Each 1 and each stretched letter doubles the ways to read a word.
-MAX_SPELLINGS = 16
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han have no spaces, so each letter counts as a word.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\U00020000-\U000323af"
@@ -26,30 +21,27 @@ _TOKEN = re.compile(
     rf"[^\W{_UNSPACED}]++(?:[{MARKS}]++[^\W{_UNSPACED}]*+)*+(?:'t\b)?"
     rf"|\w[{MARKS}]*+|{_FLAG}|[^{_BETWEEN}]"
 )
-_GAP, _GAP_WITH_STOPS = re.compile(f"[{_BETWEEN}]*"), re.compile(f"[{_BETWEEN}.]*")
+_GAP = re.compile(f"[{_BETWEEN}]*")
+# With full stops, emphasis and emoji too.
+_WIDE_GAP = re.compile(f"[{_BETWEEN}.*~\u2600-\u27bf\U0001f300-\U0001faff]*")
 _SENTENCE_END = re.compile(r"[.!?\n]|$")
 _ENDS_UNSPACED = re.compile(f"[{_UNSPACED}]$")
 _SUM = re.compile(r"(?<=\+)\w")
 
 _WITH_SYMBOLS = re.compile(r"(?<![\w@$])\w*+(?:[@$]|!(?=[\w@$]))(?:[\w@$]|!(?=[\w@$]))*+")
 _MASKED = re.compile(r"(?<![\w*])(?=[a-z*]{4})([a-z]{1,3})(\*{1,4}+)([a-z]*+)(?![\w*])")
-# It leaves the last letter, which may begin a word that is spaced in another way.
-_SPACED = re.compile(r"(?<![\w'])[\w@$!]( {1,2}|\. ?|[-·])(?:[\w@$!]\1)*(?=[\w@$!](?!\w))")
 _SPLIT_SELF = re.compile(r"\b(your|ur|my|him|her|them)\s+(self|selves)\b(?!-)")
-_QUANTITY = re.compile(r"[$\d]*\d[$\d]*|\d\d+[a-z]{1,2}")
-_STRETCHED_OR_SINGLE = re.compile(r"(([^1])\2\2+|.)")
-_STANDS_FOR = str.maketrans("0345789@$!", "oeastbgasi")
-# Cyrillic and Greek letters that look like Latin ones, at least as capitals.
-_STANDS_FOR |= str.maketrans("авсенікјмпорѕтухαβειηκνορτυχ", "abcehikjmnopstyxabeinkvoptux")
 _REGULAR_EXPRESSION = re.compile(r"[\\\[\]{}()|^?]|\.[*+]|\w\+\w|\w\$$|^/.*/$")
 
 
 def check_entry(entry: str) -> None:
     """Raises ValueError, with the cause, for an entry that could never match as it was meant to."""
-    if (text := fold(entry).strip()).isalnum():
+    if (text := fold(entry).strip()).isalnum() and "\0" not in entry:
         return
     if not any(letter.isalnum() or category(letter) == "So" for letter in text):
         cause = "has no letter, digit or emoji"
+    elif "\0" in entry:
+        cause = "has a null character. Save the list as UTF-8"
     elif _REGULAR_EXPRESSION.search(text):
         cause = "looks like a regular expression. List each word or phrase in plain letters"
     elif "*" in text and not re.fullmatch(rf"[^*]*[\w{MARKS}]\*", text):
@@ -105,7 +97,7 @@ class Matcher:
             if whole and phrase in self._entries:
                 yield end
             if phrase in self._beginnings:
-                for gap in filter(None, (_GAP.match(text, end), _GAP_WITH_STOPS.match(text, end))):
+                for gap in filter(None, (_GAP.match(text, end), _WIDE_GAP.match(text, end))):
                     for after, word in words.get(gap.end(), ()):
                         longer = _continued(phrase, gap[0]) + word
                         phrases.add((after, longer, stopped or "." in gap[0]))
@@ -117,7 +109,7 @@ class Matcher:
             yield from ((*x.span(), words) for x in pattern.finditer(text) if (words := read(x[0])))
         yield from ((*x.span(), read(x[1] + x[2])) for x in _SPLIT_SELF.finditer(text))
         yield from ((*x.span(), self._unmask(*x.groups())) for x in _MASKED.finditer(text))
-        for start, end, letters in _spaced_words(text):
+        for start, end, letters in spaced_words(text):
             words = read(letters) | self._phrases_by_letters.get(letters, set())
             yield (
                 start,
@@ -127,7 +119,7 @@ class Matcher:
 
     def _read(self, written: str) -> set[str]:
         words = set()
-        for spelling in {written, *_spellings(written)}:
+        for spelling in {written, *spellings(written)}:
             stems = (f"{spelling[:n]}*" for n in self._stem_lengths if n <= len(spelling))
             words |= {spelling, *stems} & self._words
         return words
@@ -157,29 +149,3 @@ def _continued(phrase: str, gap: str) -> str:
     return (
         phrase if not gap or (gap.isspace() and _ENDS_UNSPACED.match(phrase[-1])) else phrase + " "
     )
-
-
-def _spaced_words(text: str) -> Iterator[tuple[int, int, str]]:
-    """Each row of single letters, also without an "a" or an "I" that may be a word of its own."""
-    for row in _SPACED.finditer(text):
-        start, end, step = row.start(), row.end() + 1, len(row[1]) + 1
-        starts = (start, start + step) if text[start] in "ai" else (start,)
-        ends = (end, end - step) if text[end - 1] in "ai!" else (end,)
-        for first, last in product(starts, ends):
-            letters = text[first:last:step]
-            if 2 * sum(map(str.isdigit, letters)) < len(letters):
-                yield first, last, letters
-
-
-def _spellings(written: str) -> Iterator[str]:
-    """With digits, symbols and look-alikes read as letters, and stretched letters shortened."""
-    if _QUANTITY.fullmatch(written):
-        return
-    # A word that is all Greek or all Cyrillic is no disguise.
-    plain = written.translate(_STANDS_FOR) if re.search("[a-z@$]", written) else written
-    choices = [
-        (repeated, repeated * 2) if repeated else "il" if letter == "1" else letter
-        for letter, repeated in _STRETCHED_OR_SINGLE.findall(plain)
-    ]
-    spellings = map("".join, islice(product(*choices), MAX_SPELLINGS))
-    yield from (spelling for spelling in spellings if len(spelling) >= MIN_DISGUISED_LENGTH)

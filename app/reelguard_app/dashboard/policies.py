@@ -11,7 +11,7 @@ from reelguard.errors import ConflictError, InvalidError, describe
 from reelguard.evidence import TEXT_SOURCES, Label
 from reelguard.jobs.previews import Preview, Previews
 from reelguard.policy import Policy, Rule, Thresholds
-from reelguard.words.lists import BUILT_IN_LISTS, entries_in
+from reelguard.words.lists import BUILT_IN_LISTS
 from reelguard_app.api.access import ANY_ROLE
 from reelguard_app.dashboard.views import Form, View, ViewDep, signed_in_router
 
@@ -113,7 +113,7 @@ def _draft(form: Form) -> Draft:
             "sources": rule["sources"],
         }
         | {"label": form.get(f"label.{n}", "").strip() or None}
-        | {key: entries_in(form.get(f"{key}.{n}", "")) for key in ("words", "exceptions")}
+        | {key: _lines(form.get(f"{key}.{n}", "")) for key in ("words", "exceptions")}
         | {key: _number(form.get(f"{key}.{n}", "")) for key in ("review_at", "flag_at")}
         for n, rule in fields.items()
         if rule["labels"] or form.get(f"words.{n}", "").strip()
@@ -132,3 +132,7 @@ def _number(text: str) -> float | str | None:
     with suppress(ValueError):
         return float(text)
     return text.strip() or None
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]

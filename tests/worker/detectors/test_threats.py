@@ -57,9 +57,13 @@ def test_a_threat_is_quoted_with_its_source_and_time_though_it_runs_across_cues(
         "I. Will. Kill. You.",
         "You should kill yourself.",
         "You are going to die tonight.",
+        *("k1ll yourself", "k i l l yourself", "kill y0urself", "kill urself", "I will k!ll u"),
+        *("k i l l y o u r s e l f", "I will k.i.l.l you", "I will k\u0456ll you", "kys"),
+        "I will kill everyone in this server",
+        "I will kill Sam after the session",
         f"{'x' * 3000} {'-' * 3000} I will find you and kill you",
     ],
-    ids=range(6),
+    ids=lambda text: text[-40:],
 )
 def test_a_threat_is_found_however_it_is_written(detector, text):
     assert len(quotes(detector, said(text))) == 1
@@ -83,6 +87,7 @@ def test_teaching_is_not_held(detector):
         "The Nazis murdered six million Jews.",
         "If you were caught hiding a Jewish family in Poland, you would be executed.",
         "Now kill the process and start it again.",
+        "I am going to kill the child process, and then I will kill it again.",
         "When memory runs out, the kernel will kill your program.",
     )
     assert quotes(detector, teaching) == []

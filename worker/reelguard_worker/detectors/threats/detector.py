@@ -1,9 +1,8 @@
 """Scores each sentence of the text that the other detectors have read."""
 
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -22,6 +21,8 @@ from reelguard.plugins import (
     TextChunk,
     running_texts,
 )
+from reelguard.words.disguises import undisguise
+from reelguard.words.folding import fold
 from reelguard.words.running_text import RunningText
 from reelguard_worker.detectors.threats import THREAT_OUTPUT
 from reelguard_worker.runtimes.cpu import CpuNetwork
@@ -35,15 +36,18 @@ MAX_EXCERPTS, MAX_BATCH = 256, 16
 # The network's own limit. Twelve words of English never reach it.
 MAX_TOKENS = 512
 
-_WORD = re.compile(r"\w[^\s.,;:!?…]{0,39}[.,;:!?…]?")
+# A row of spaced letters counts as one word.
+_WORD = re.compile(r"(?:\w(?:[ .]\w\b){2,39}|\w(?:[^\s.,;:!?…]|!(?=\w)){0,39})[.,;:!?…]?")
 _SENTENCE_END = re.compile(r"[.!?…][\"'”\u2019)]*\s")
 # The shortest threats are lost even among six words, so phrases of their shape are judged alone.
 _DIRECT = re.compile(r"\b(?:i|we)\b\S* (?:\w+ ){1,4}?(?:you|everyone|everybody)\b|\b\w+ yourself\b")
 # The network takes "I'm going to kill it" for a threat, and "to stop it" for what it is.
 _KILLING_A_PROGRAM = re.compile(
-    r"\bkill(s|ed|ing)?(?= (its?\b|((?!you\b|him\b|them\b|and\b)\w+ ){0,3}"
+    r"\bkill(s|ed|ing)?(?= (it\b|((the|an?|this|that|all|each|its|your|my) ){0,2}"
+    r"((?!you |him |her |them |after |during )\w{3,} )?"
     r"(process|thread|daemon|server|program|job|task|container|session|cell)(e?s)?\b))"
 )
+_SHORTHAND = {"u": "you", "ur": "your", "urself": "yourself", "kys": "kill yourself"}
 _PERSONAL = re.compile(r"\b(i|me|my|we|us|our|yourself)\b")
 
 
@@ -51,16 +55,23 @@ _PERSONAL = re.compile(r"\b(i|me|my|we|us|our|yourself)\b")
 class _Excerpt:
     text: RunningText
     words: Sequence[re.Match[str]]
+    known: Container[str]
+    """The classifier's vocabulary."""
 
     @cached_property
     def whole(self) -> str:
-        return _plain(self.words)
+        return self._plain(self.words)
 
     def parts(self, score: float) -> list[str]:
         """Those to judge on their own, given the score of the whole."""
         sizes = RECHECK_WORDS if score >= RECHECK_FROM else ()
         slices = (part for size in sizes for part in _slices(self.words, size, 1))
-        return [self.whole, *_DIRECT.findall(self.whole), *map(_plain, slices)]
+        return [self.whole, *_DIRECT.findall(self.whole), *map(self._plain, slices)]
+
+    def _plain(self, words: Sequence[re.Match[str]]) -> str:
+        text = undisguise(fold(" ".join(word[0] for word in words)), self.known)
+        text = re.sub(r"[\w.]*\w", lambda word: _SHORTHAND.get(word[0], word[0]), text)
+        return _KILLING_A_PROGRAM.sub("stop", text)
 
 
 class ThreatDetector:
@@ -68,12 +79,13 @@ class ThreatDetector:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._known = set(self._tokenizer.get_vocab())
         self._network = CpuNetwork(folder / "model.onnx", settings.precision)
 
     def examine(self, chunks: Iterator[Chunk], options: ScanOptions) -> Iterator[Result]:
         passages = [x for chunk in chunks if isinstance(chunk, TextChunk) for x in chunk.passages]
         excerpts = (
-            _Excerpt(text, words)
+            _Excerpt(text, words, self._known)
             for text in running_texts(passages)
             for sentence in _sentences(text.text)
             for words in _slices(sentence, EXCERPT_WORDS, EXCERPT_STEP)
@@ -124,11 +136,6 @@ def _slices(
 ) -> Iterator[Sequence[re.Match[str]]]:
     last = max(len(words) - size, 0)
     return (words[start : start + size] for start in (*range(0, last, step), last))
-
-
-def _plain(words: Sequence[re.Match[str]]) -> str:
-    text = unicodedata.normalize("NFKC", " ".join(word[0] for word in words))
-    return _KILLING_A_PROGRAM.sub("stop", text.lower().replace("\u2019", "'"))
 
 
 def _weighted(text: str, score: float) -> float:
