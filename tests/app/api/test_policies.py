@@ -38,7 +38,7 @@ def test_job_keeps_the_policy_that_it_was_sent_under(server, with_face):
         ({"json": {"name": "x", "rules": [FACES | {"flag": 1}]}}, 422, "flag: unknown key"),
         ({"json": {"name": "a/b", "rules": [FACES]}}, 422, "name"),
         ({"json": {"name": "default", "rules": [FACES]}}, 409, "built-in"),
-        ({"json": {"name": "x" * 2**21}}, 413, "bytes"),
+        ({"json": {"name": "x" * 2**24}}, 413, "bytes"),
         ({"content": 'name = "x"'}, 415, "Content-Type"),
     ],
 )

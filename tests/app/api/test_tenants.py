@@ -49,12 +49,9 @@ def every_route(owner):
         for method, operation in methods.items() if path.startswith("/v1") else ():
             name = operation["operationId"]
             request = {"json": bodies.get(name), "params": queries.get(name)}
-            yield (
-                name,
-                "{" in path,
-                {"method": method, "url": path.format(**owner.ids, number=0, form="frame")}
-                | request,
-            )
+            request |= {"content": b"glacier"} if "{label}" in path else {}
+            url = path.format(**owner.ids, number=0, form="frame", label="ice")
+            yield name, "{" in path, {"method": method, "url": url} | request
 
 
 def test_every_route_needs_a_key(server, owner):
@@ -110,7 +107,7 @@ def test_no_route_shows_or_changes_another_tenants_data(server, owner):
 )
 def test_role_allows_only_its_own_routes(server, owner, role, changes):
     reads = {"list_jobs", "get_job", "get_result", "list_reports", "get_timeline", "get_stats"}
-    reads |= {"list_policies", "get_policy", "list_models"}
+    reads |= {"list_policies", "get_policy", "list_models", "get_transcript"}
     key = owner.http.post("/v1/keys", json={"name": "test", "role": role}).json()["key"]
     with server.client(key) as client:
         allowed = {

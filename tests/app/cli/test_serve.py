@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.quick import python_path
-from tests.serving import WAIT, Server, alive, eventually, reelguard
+from tests.serving import WAIT, Server, alive, closing_database, eventually, reelguard
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
@@ -78,7 +78,10 @@ def test_file_that_brings_down_every_worker_fails_alone(tmp_path, long_video, fa
         poison, other = server.submit(long_video), server.submit(faceless)
         for _ in range(2):
             worker = server.worker_on(poison)
-            worker.send_signal(how)
+            # With the write lock taken, the worker can't be stopped while it holds that lock.
+            with closing_database(server) as database, database.writing() as session:
+                session.connection()
+                worker.send_signal(how)
             eventually(lambda worker=worker: not alive(worker))
         poison = server.job(poison, WAIT)
         assert (poison["error"]["code"], poison["attempts"]) == (code, 2)

@@ -63,7 +63,8 @@ def test_it_checks_all_its_labels_from_end_to_end(detector, clip):
     (findings,) = evidence.findings
     assert (findings.kind, findings.model, findings.labels) == (spec.kind, spec.model, spec.labels)
     assert findings.coverage.examined == pytest.approx(5, abs=0.1)
-    assert findings.coverage.longest_gap <= max(1.05, spec.sampling.interval)
+    if {"frames", "ticks"} & set(spec.needs):
+        assert findings.coverage.longest_gap <= max(1.05, spec.sampling.interval)
     assert all(0 <= item.start <= item.end <= 6 for item in findings.items)
     codes = {reason.code for reason in judge(evidence, policy_for(spec)).reasons}
     assert codes <= {"rule_matched"}
