@@ -3,9 +3,8 @@
 import uuid
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import MetaData, select
 
-from reelguard.db.base import Row
 from tests.serving import closing_database, eventually, problem, reelguard
 
 RULES = [{"labels": ["face_female"]}]
@@ -120,9 +119,9 @@ def test_role_allows_only_its_own_routes(server, owner, role, changes):
 
 def all_rows(server):
     with closing_database(server) as database, database.reading() as session:
+        (schema := MetaData()).reflect(session.connection())
         return {
-            name: str(session.execute(select(table)).all())
-            for name, table in Row.metadata.tables.items()
+            name: str(session.execute(select(table)).all()) for name, table in schema.tables.items()
         }
 
 
