@@ -5,7 +5,7 @@ import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -60,6 +60,8 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
             server.celery[-1].kill()
             eventually(lambda: not any(map(alive, children)))
             server.start_worker()
+            # A worker that finds no database as it starts exits, and nothing here restarts it.
+            eventually(server.workers)
 
         def restart(daemon):
             daemon.stop()
@@ -68,7 +70,8 @@ def test_no_job_or_event_is_lost_while_everything_fails(tmp_path, cluster, postg
 
         faults = [kill_a_child, redis.flush, kill_api, kill_the_worker, lambda: restart(postgres)]
         faults += [kill_a_child, kill_api, lambda: restart(redis), redis.flush]
-        with ThreadPoolExecutor(3) as pool:
+        with ThreadPoolExecutor(3) as pool, ExitStack() as on_exit:
+            on_exit.callback(pool.shutdown, wait=False, cancel_futures=True)
             sent = [pool.submit(submit, number) for number in range(200)]
             for number, fault in enumerate(faults, 1):
                 eventually(lambda number=number: len(accepted) >= 20 * number, 180)
