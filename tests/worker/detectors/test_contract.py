@@ -58,6 +58,11 @@ def test_specs_load_no_decoder_or_model():
     assert {"av", "cv2", "numpy", "openvino", "torch"}.isdisjoint(loaded.stdout.split())
 
 
+def test_scan_starts_without_the_database_library():
+    code = "import sys, reelguard_app.cli.scan; print(*sys.modules)"
+    assert b"sqlalchemy" not in subprocess.check_output([sys.executable, "-c", code]).split()
+
+
 def test_it_checks_all_its_labels_from_end_to_end(detector, clip):
     spec, evidence = detector.spec, run_loaded(clip, [detector])
     (findings,) = evidence.findings

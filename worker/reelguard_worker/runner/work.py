@@ -19,7 +19,7 @@ from reelguard.queue.service import Lease, LeaseLostError, Queue
 from reelguard.reviews.schemas import TrialResult
 from reelguard.storage.store import copy_in
 from reelguard.storage.uploads import exhibits_key, upload_key
-from reelguard_worker.detectors.loading import DetectorCache
+from reelguard_worker.detectors.cache import DetectorCache
 from reelguard_worker.examine import examine
 from reelguard_worker.exhibits.archive import make_archive
 from reelguard_worker.media.video import Video

@@ -12,7 +12,7 @@ from reelguard.queue.attempts import OUTAGES
 from reelguard.queue.presence import REPORT_SECONDS, Presence
 from reelguard.queue.service import Queue
 from reelguard.settings import Settings
-from reelguard_worker.detectors.loading import DetectorCache
+from reelguard_worker.detectors.cache import DetectorCache
 from reelguard_worker.media.decoding.decoder import require_gpu_decoder
 from reelguard_worker.runner.metering import Heap
 from reelguard_worker.runner.monitor import Monitor
