@@ -55,6 +55,7 @@ def test_table_shows_recall_against_false_alarms_and_needs_no_torch(folder):
     assert " torch\n" not in run.stderr
 
 
+@pytest.mark.slow
 def test_written_policy_meets_the_recall_when_scan_runs_it(folder):
     run = evaluate(folder, "--recall", "50%", "--write-policy", "ours.toml")
     assert run.returncode == 0, run.stderr

@@ -72,6 +72,7 @@ def test_unreadable_file_exits_3_and_does_not_stop_the_rest(with_face, policy, t
     assert (run.returncode, face["verdict"]) == (3, "flagged")
 
 
+@pytest.mark.slow
 def test_file_that_brings_down_its_process_costs_no_other(faulty, faceless, with_face, policy):
     files = ["crash", faceless, "crash", "hog", "hang", "crash", with_face]
     settings = faulty(workers=1, stall_seconds=4, max_job_memory_bytes="300MiB")
@@ -86,12 +87,14 @@ def test_file_that_brings_down_its_process_costs_no_other(faulty, faceless, with
 
 
 @pytest.mark.parametrize("setting", ["max_cpu_seconds", "lease_seconds", "stall_seconds"])
+@pytest.mark.slow
 def test_endless_native_call_is_ended_by_whichever_limit_comes_first(faulty, setting):
     (line,) = lines(reelguard("scan", "spin", "--json", env=faulty(**{setting: 1})))
     assert line["error"]["code"] == "too_much_work"
     assert f"REELGUARD_{setting.upper()})" in line["error"]["message"]
 
 
+@pytest.mark.slow
 def test_cpu_time_is_earned_by_what_has_been_read(minute_video):
     def scanned(**settings):
         environment = os.environ | variables({"max_cpu_seconds": 1} | settings)

@@ -51,6 +51,7 @@ def near(*expected):
 
 
 @pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.slow
 def test_inserts_of_one_frame_and_of_six_are_found_and_placed(scan, tmp_path, coding):
     suffix, how = CODINGS[coding]
     frames = {13, 79, *range(130, 136), 174}

@@ -41,6 +41,7 @@ def near(*expected, within=0.25):
 
 
 @pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.slow
 def test_every_whole_second_is_found_and_placed(scan, tmp_path, coding):
     suffix, how = CODINGS[coding]
     inserts = (0.1, 1.1), (2.9, 3.9), (5.5, 6.5)

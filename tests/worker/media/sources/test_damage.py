@@ -56,6 +56,7 @@ def covers(report, time):
 
 
 @pytest.mark.parametrize("kind", CONTAINERS)
+@pytest.mark.slow
 def test_video_is_safe_whole_and_never_when_cut_off(scan, tmp_path, kind):
     path = make(tmp_path, kind)
     assert scan(path).verdict == "safe"
@@ -122,6 +123,7 @@ def test_zeros_inside_a_packet_are_noticed_though_the_decoder_conceals_them(scan
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv", "ts", "flv", "avi", "webm with no duration"])
 @pytest.mark.parametrize("filler", ["zeros", "noise"])
+@pytest.mark.slow
 def test_video_after_a_damaged_part_is_still_examined(scan, tmp_path, kind, filler):
     path = make(tmp_path, kind, face_during((16, 18)), 19)
     packets = video_packets(path)

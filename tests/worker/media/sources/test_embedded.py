@@ -77,6 +77,7 @@ def clip(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", [*IMAGES, *VIDEOS])
+@pytest.mark.slow
 def test_what_follows_a_file_is_examined_or_held_unless_it_is_padding(scan, tmp_path, kind):
     data = make(tmp_path, kind)
     # These two have no end to tell padding from missing frames by.
