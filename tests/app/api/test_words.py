@@ -139,11 +139,11 @@ def test_reviewer_sees_each_quote_in_its_context_as_text(college, sign_in):
 
     before = college.http.get("/v1/policies/ice").json()
     page.goto("/policies/edit?name=ice")
-    page.get_by_label("Words and phrases").first.fill("glacier*\nsea ice")
+    page.get_by_label("Words and phrases").first.fill("glacier*\nsea ice\n#ice")
     page.get_by_role("button", name="Save").click()
-    page.get_by_text("2 listed").wait_for()
+    page.get_by_text("3 listed").wait_for()
     (rule,) = college.http.get("/v1/policies/ice").json()["rules"]
-    assert rule == before["rules"][0] | {"words": ["glacier*", "sea ice"]}
+    assert rule == before["rules"][0] | {"words": ["glacier*", "sea ice", "#ice"]}
 
 
 def test_school_holds_a_spoken_threat_once_its_models_are_added(added_models, tmp_path, cluster):

@@ -9,6 +9,7 @@ from reelguard.evidence import Detection, Evidence, Label, Model, Passage, Sampl
 from reelguard.judging import judge
 from reelguard.policies.loading import load_policy, parse_policy
 from reelguard.policy import Policy, Rule
+from reelguard.timeline import build_timeline
 from reelguard.transcript import as_webvtt, context_of
 from tests.reelguard.test_judging import codes, evidence
 
@@ -196,3 +197,11 @@ def test_each_quote_is_shown_among_its_own_words():
     assert context_of(first, cues) == ("One ", " is here. Another glacier too.")
     assert context_of(second, cues) == ("One glacier is here. Another ", " too.")
     assert context_of(first, []) == ("", "")
+
+
+def test_timeline_marks_each_second_of_quotes_that_overlap():
+    spans = [(2, 8), (3, 4), (6, 10), (14, 15)]
+    seen = read(*(Passage(start=a, end=b, source="captions", text="ice") for a, b in spans))
+    series = build_timeline(seen, judge(seen, listing("ice"))).series
+    (scores,) = (each.scores for each in series if each.label == "listed")
+    assert [second for second, score in enumerate(scores) if score] == [*range(2, 10), 14]
